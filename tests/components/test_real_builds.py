@@ -6,10 +6,15 @@ from pathlib import Path
 import pytest
 
 from symscope.components.entries import known_libraries
-from symscope.components.identify import Identifier
+from symscope.components.identify import Identifier, Traces
 from tests.support.tools import run, tool, unavailable
 
-identify = Identifier(known_libraries()).identify
+IDENTIFIER = Identifier(known_libraries())
+
+
+def identify(content, name):
+    return [found for found in IDENTIFIER.identify(Traces(content, name)) if found.weight]
+
 
 PROGRAM = """
 #include <stdint.h>

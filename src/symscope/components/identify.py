@@ -4,14 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from enum import IntEnum
+from fnmatch import translate
+from typing import NamedTuple
 
-from symscope.binary.contents import Contents, read_contents
+from symscope.binary.contents import read_contents
 from symscope.binary.model import text
 from symscope.binary.names import is_cxx, library_stem, readable
 from symscope.binary.source import Buffer
 from symscope.components import build_data
 from symscope.components.entries import Component, name_key
+from symscope.components.source_paths import library_folders
 from symscope.components.symbols import SymbolIndex, any_of
 
 # The names in C++ type information, which stripping leaves.
@@ -19,14 +22,21 @@ _ITANIUM_TYPE = re.compile(rb"\0\*?(N\d{1,2}[A-Za-z_]\w{3,}E)(?=\0)")
 _MSVC_TYPE = re.compile(rb"\.\?A[VU]([^\0]+@@)")
 # A crate may have the name of a C++ namespace, or start like a C prefix.
 _RUST = re.compile(rb"17h[0-9a-f]{16}E")
-# Assertions and logging keep the path of their file, which tells whose folder it lay in.
-_VENDORED_SOURCE = re.compile(
-    rb"[/\\](?:third[_-]?party|3rd[_-]?party|vendor(?:ed)?|extern(?:al)?|_?deps|subprojects)"
-    rb"[/\\]([\w.+-]+?)(?:-src|[-_]v?\d[\d.]*)?[/\\][\w./\\+-]*[.](c|cc|cpp|cxx|h|hh|hpp)\b"
-)
 _LEAST_STRINGS = 2
 # Headers leave a few definitions in a binary that only imports their library.
 _DEFINED_PER_IMPORTED = 3
+
+
+class Weight(IntEnum):
+    HINT = 0  # enough only for a library that the package's notices name
+    PROOF = 1
+
+
+class _Clue(NamedTuple):
+    component: Component
+    reason: str
+    weight: Weight = Weight.PROOF
+    version: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,24 @@ class Sighting:
     component: Component
     version: str | None
     evidence: tuple[str, ...]
+    weight: Weight = Weight.PROOF
+
+
+class Traces:
+    """All that can betray a library in one binary. Raises MalformedBinary."""
+
+    def __init__(self, content: Buffer, file_name: str) -> None:
+        self.file_name = file_name
+        self.contents = read_contents(content)
+        self.strings = self.contents.strings()
+        self.types = {b"_ZTS" + name for name in _ITANIUM_TYPE.findall(self.strings)}
+        self.types |= {b"?" + name for name in _MSVC_TYPE.findall(self.strings)}
+        self.defined = self.contents.defined | self.types
+        self.folders = list(library_folders(self.strings))
+        self.packages = [
+            Sighting(component, version, (how,))
+            for component, version, how in build_data.dependencies(self.contents, self.strings)
+        ]
 
 
 class Identifier:
@@ -42,55 +70,65 @@ class Identifier:
         self._by_spelling = {key: c for c in reversed(self.components) for key in c.spellings}
         self._symbols = SymbolIndex(self.components)
         self._literals = any_of(s.encode() for c in self.components for s in c.strings)
+        self._files = {
+            c: re.compile("|".join(map(translate, c.files))) for c in self.components if c.files
+        }
+        self._by_template_scope = {
+            scope: c
+            for c in self.components
+            for namespace in c.namespaces
+            if c.role == "headers"
+            for scope in _spelt_within_names(namespace)
+        }
+        self._template_scopes = any_of(self._by_template_scope)
 
-    def identify(self, content: Buffer, file_name: str) -> list[Sighting]:
-        """Raises MalformedBinary."""
-        contents = read_contents(content)
-        strings = contents.strings()
-        evidence: dict[Component, list[str]] = defaultdict(list)
-        for component, reason in (
-            *self._by_file_name(file_name, contents),
-            *self._by_symbols(contents, strings),
-            *self._by_data(contents, strings),
-            *self._by_source_paths(strings),
+    def identify(self, traces: Traces) -> list[Sighting]:
+        clues: dict[Component, list[_Clue]] = defaultdict(list)
+        for clue in (
+            *self._by_file_name(traces),
+            *self._by_symbols(traces),
+            *self._by_data(traces),
+            *self._by_source_paths(traces),
+            *self._by_template_arguments(traces),
         ):
-            evidence[component].append(reason)
-        superseded = {name for component in evidence for name in component.supersedes}
-        found = [
-            Sighting(component, version_in(component, strings), tuple(reasons))
-            for component, reasons in evidence.items()
-            if component.name not in superseded
-        ]
-        listed = build_data.dependencies(contents, strings)
-        return found + [Sighting(component, version, (how,)) for component, version, how in listed]
+            clues[clue.component].append(clue)
+        found = [_sighting(own, traces) for own in clues.values()]
+        superseded = {name for s in found if s.weight for name in s.component.supersedes}
+        return [sighting for sighting in found if sighting.component.name not in superseded]
 
     def named(self, name: str) -> Component | None:
         return self._by_spelling.get(name_key(name))
 
+    def owner_of_folder(self, name: str) -> Component | None:
+        """Also of a variant, such as boringssl-with-bazel."""
+        return self.named(name) or self.named(
+            re.sub(r"[-_](with-.*|cpp|cmake|sys|ep|git)$", "", name)
+        )
+
     def owners_of_file(self, file_name: str) -> list[Component]:
         stem = library_stem(file_name).lower()
-        return [c for c in self.components if any(fnmatchcase(stem, own) for own in c.files)]
+        return [component for component, own in self._files.items() if own.match(stem)]
 
-    def _by_file_name(self, name: str, contents: Contents) -> Iterator[tuple[Component, str]]:
+    def _by_file_name(self, traces: Traces) -> Iterator[_Clue]:
         # A binding is often named after its library, and an import library always is.
-        is_module = any(symbol.startswith(b"PyInit_") for symbol in contents.defined)
-        if contents.data and not is_module and not name.lower().endswith(".lib"):
-            yield from ((component, "its file's name") for component in self.owners_of_file(name))
+        is_module = any(symbol.startswith(b"PyInit_") for symbol in traces.contents.defined)
+        name = traces.file_name
+        if traces.contents.data and not is_module and not name.lower().endswith(".lib"):
+            yield from (_Clue(owner, "its file's name") for owner in self.owners_of_file(name))
 
-    def _by_symbols(self, contents: Contents, strings: bytes) -> Iterator[tuple[Component, str]]:
-        types = {b"_ZTS" + name for name in _ITANIUM_TYPE.findall(strings)}
-        types |= {b"?" + name for name in _MSVC_TYPE.findall(strings)}
-        defined, imported = self._sorted(contents.defined | types), self._sorted(contents.imported)
+    def _by_symbols(self, traces: Traces) -> Iterator[_Clue]:
+        defined, imported = self._sorted(traces.defined), self._sorted(traces.contents.imported)
         for component, names in defined.items():
             least = component.least_symbols
             if component in imported and component.role != "headers":
                 names = [name for name in names if not is_cxx(name)]
                 least = max(least, _DEFINED_PER_IMPORTED * len(imported[component]))
-            if len(names) >= least:
-                first = min(names, key=lambda name: (name in types, len(name), name))
-                kind = "type name" if first in types else "symbol"
+            if len(names) >= least or (component not in imported and 3 * len(names) >= least):
+                first = min(names, key=lambda name: (name in traces.types, len(name), name))
+                kind = "type name" if first in traces.types else "symbol"
                 shown = readable(text(first)).removeprefix("typeinfo name for ")[:80]
-                yield component, f"{len(names):,} {kind}{'s' * (len(names) > 1)}, such as {shown}"
+                reason = f"{len(names):,} {kind}{'s' * (len(names) > 1)}, such as {shown}"
+                yield _Clue(component, reason, Weight(len(names) >= least))
 
     def _sorted(self, names: set[bytes]) -> dict[Component, list[bytes]]:
         groups = defaultdict(list)
@@ -100,29 +138,48 @@ class Identifier:
                 groups[component].append(name)
         return groups
 
-    def _by_source_paths(self, strings: bytes) -> Iterator[tuple[Component, str]]:
-        paths: dict[Component, bytes] = {}
-        for match in _VENDORED_SOURCE.finditer(strings):
-            component = self.named(text(match[1]))
-            # A header's path is also in binaries that only import the library.
-            if component and (match[2].startswith(b"c") or component.role == "headers"):
-                paths.setdefault(component, match[0][1:])
-        yield from ((c, f"the source path {text(path)}") for c, path in paths.items())
+    def _by_template_arguments(self, traces: Traces) -> Iterator[_Clue]:
+        """Inlining may leave a header-only library only within the names of others."""
+        names = b"\0".join(n for n in traces.defined if is_cxx(n) and not _RUST.search(n))
+        for component in {self._by_template_scope[s] for s in self._template_scopes.findall(names)}:
+            yield _Clue(component, "its types, in the names of other code", Weight.HINT)
 
-    def _by_data(self, contents: Contents, strings: bytes) -> Iterator[tuple[Component, str]]:
+    def _by_source_paths(self, traces: Traces) -> Iterator[_Clue]:
+        clues: dict[Component, _Clue] = {}
+        for folder in traces.folders:
+            component = self.owner_of_folder(folder.name)
+            if component and (folder.holds_compiled_code or component.role == "headers"):
+                reason = f"the source path {folder.path}"
+                clues.setdefault(component, _Clue(component, reason, version=folder.version))
+        yield from clues.values()
+
+    def _by_data(self, traces: Traces) -> Iterator[_Clue]:
         # One literal may lie within another, so each is sought again among the matches.
-        seen = text(b"\0".join(set(self._literals.findall(strings))))
+        seen = text(b"\0".join(set(self._literals.findall(traces.strings))))
         for component in self.components:
             reasons = [
                 f"the string {literal!r}" for literal in component.strings if literal in seen
             ]
             for constant in component.constants if len(reasons) < _LEAST_STRINGS else ():
-                if any(bytes.fromhex(constant) in part for part in contents.data):
+                if any(bytes.fromhex(constant) in part for part in traces.contents.data):
                     reasons.append(f"the table {constant[:16]}…")
-            if reasons and len(reasons) >= min(
-                _LEAST_STRINGS, len(component.strings + component.constants)
-            ):
-                yield from ((component, reason) for reason in reasons[:_LEAST_STRINGS])
+            least = min(_LEAST_STRINGS, len(component.strings + component.constants))
+            if len(reasons) >= least:
+                yield from (_Clue(component, reason) for reason in reasons[:_LEAST_STRINGS])
+
+
+def _spelt_within_names(namespace: str) -> tuple[bytes, bytes]:
+    """In Itanium's mangling and in Microsoft's."""
+    parts = namespace.encode().split(b"::")
+    itanium = b"N" + b"".join(b"%d%b" % (len(part), part) for part in parts)
+    return itanium, b"@" + b"@".join(reversed(parts)) + b"@@"
+
+
+def _sighting(clues: list[_Clue], traces: Traces) -> Sighting:
+    component, weight = clues[0].component, max(clue.weight for clue in clues)
+    in_paths = next((clue.version for clue in clues if clue.version), None)
+    reasons = tuple(clue.reason for clue in clues if clue.weight == weight)
+    return Sighting(component, version_in(component, traces.strings) or in_paths, reasons, weight)
 
 
 def version_in(component: Component, strings: bytes) -> str | None:

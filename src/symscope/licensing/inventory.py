@@ -8,9 +8,10 @@ from pathlib import Path
 from symscope.binary.names import has_repair_hash, library_stem
 from symscope.binary.source import MalformedBinary
 from symscope.components.entries import Component, name_key
-from symscope.components.identify import Identifier
+from symscope.components.identify import Identifier, Traces, Weight
 from symscope.inputs.files import READ_ERRORS, File
 from symscope.licensing import shipped_sboms
+from symscope.licensing.declared import Declared
 
 _BUNDLE_FOLDER = re.compile(r"[.](libs|dylibs)/")
 _PACKAGE_KINDS = ("pkg:cargo/", "pkg:golang/")
@@ -32,8 +33,10 @@ class Embedded:
 
 
 class Inventory:
-    def __init__(self, identifier: Identifier) -> None:
+    def __init__(self, identifier: Identifier, declared: Declared) -> None:
         self._identifier = identifier
+        self._declared = declared
+        self._uncatalogued = Identifier([c for c in declared.libraries() if not self.known(c.name)])
         self._found: dict[str, Embedded] = {}
         self.unreadable: dict[str, str] = {}
 
@@ -63,12 +66,30 @@ class Inventory:
         leaf = name.rpartition("/")[2]
         try:
             with file.mapped() as content:
-                sightings = self._identifier.identify(content, leaf)
+                traces = Traces(content, leaf)
         except (MalformedBinary, *READ_ERRORS) as error:
             self.unreadable[name] = str(error)
             return
-        for sighting in sightings:
-            self.add(sighting.component, sighting.version, name, sighting.evidence)
+        for sighting in (*self._identifier.identify(traces), *traces.packages):
+            if sighting.weight is Weight.PROOF:
+                self.add(sighting.component, sighting.version, name, sighting.evidence)
+            elif notice := self._declared.naming(sighting.component):
+                reasons = [f"{reason}, and {notice.name} names it" for reason in sighting.evidence]
+                self.add(sighting.component, sighting.version, name, reasons)
+        self._add_uncatalogued(name, traces)
+
+    def _add_uncatalogued(self, name: str, traces: Traces) -> None:
+        for sighting in self._uncatalogued.identify(traces):
+            if sighting.weight is Weight.PROOF:
+                self.add(sighting.component, sighting.version, name, sighting.evidence)
+        vendored = {
+            f.name: f for f in traces.folders if f.is_surely_foreign and f.holds_compiled_code
+        }
+        for library, folder in vendored.items():
+            if not self._identifier.owner_of_folder(library) and not self._declared.is_own(library):
+                reason = f"the source path {folder.path}"
+                self.add(Component(library), folder.version, name, [reason])
+        leaf = traces.file_name
         # What a repair tool copied in is someone else's, whether or not we know it.
         is_bundled = _BUNDLE_FOLDER.search(name) and (has_repair_hash(leaf) or "dylibs" in name)
         if is_bundled and not self._identifier.owners_of_file(leaf):
@@ -90,6 +111,13 @@ class Inventory:
             elif known and (seen := self._found.get(name_key(known.name))):
                 own = None if seen.versions or not version else re.sub(r"^\d+:|-.*", "", version)
                 self.add(known, own, "", [f"listed in {name}"])
+
+    def add_traceless(self) -> None:
+        """Header-only libraries whose licence files the package ships."""
+        for name, notice in self._declared.with_a_file_of_their_own().items():
+            known = self.known(name)
+            if known and known.role == "headers" and name_key(known.name) not in self._found:
+                self.add(known, None, "", [f"header-only, with its licence in {notice.name}"])
 
     def add_implied(self) -> None:
         for found in list(self._found.values()):

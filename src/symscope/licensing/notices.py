@@ -60,13 +60,18 @@ def covering(component: Component, notices: list[Notice], own_text: str = "") ->
     return None
 
 
-def _names_it(component: Component, notice: Notice) -> bool:
-    text, license = notice.text, component.license or "unknown"
+def mention_of(component: Component) -> re.Pattern[str]:
+    """Finds its name in lower case, however that is punctuated."""
     names = "|".join(
         r"[-_/ .]?".join(map(re.escape, re.findall(r"[a-z0-9+]+", name.lower())))
         for name in (component.name, *component.aliases)
     )
-    mention = re.compile(rf"(?<![a-z0-9])(lib)?({names})(?![a-z])")
+    return re.compile(rf"(?<![a-z0-9])(lib)?({names})(?![a-z])")
+
+
+def _names_it(component: Component, notice: Notice) -> bool:
+    text, license = notice.text, component.license or "unknown"
+    mention = mention_of(component)
     holders = [spdx.plain(holder) for holder in component.holders]
     held_at = [
         found.start() for holder in holders for found in re.finditer(re.escape(holder), text)

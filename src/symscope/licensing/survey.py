@@ -12,6 +12,7 @@ from symscope.inputs.files import DiskFile
 from symscope.inputs.install import Install
 from symscope.inputs.tree import is_within
 from symscope.licensing import notices, results, spdx
+from symscope.licensing.declared import Declared
 from symscope.licensing.inventory import Embedded, Inventory
 from symscope.licensing.shipped_sboms import OWN_NAME
 from symscope.licensing.sources import Sources, text_of
@@ -35,17 +36,19 @@ def surveys(install: Install, identifier: Identifier, sources: Sources) -> Itera
     # In a folder without metadata, a licence at the top is meant for everything.
     loose = [path for owner, own in paths.items() if not owner.metadata for path in own]
     for owner in sorted(paths, key=lambda owner: owner.name):
-        inventory, binaries = _inventory(install, identifier, sorted(paths[owner]))
+        shipped = notices.notices_among(layout, paths[owner] if owner.metadata else loose)
+        declared = Declared(shipped, map(layout.display, paths[owner]), owner.name)
+        inventory = Inventory(identifier, declared)
+        binaries = _add_files(inventory, install, sorted(paths[owner]))
         if binaries:
             sources.add_to(inventory, binaries)
-        own = paths[owner] if owner.metadata else loose
-        shipped = notices.notices_among(layout, own) if inventory.embedded else []
+            inventory.add_traceless()
         yield _survey(owner, inventory, shipped, sources)
 
 
 def survey_of_archive(path: Path, identifier: Identifier, sources: Sources) -> Survey:
     """A static library or an object, which ships no text."""
-    inventory = Inventory(identifier)
+    inventory = Inventory(identifier, Declared([], [], path.stem))
     inventory.add_binary(path.as_posix(), DiskFile(str(path)))
     return _survey(Distribution(path.name), inventory, [], sources)
 
@@ -60,10 +63,9 @@ def _survey(
     return Survey(owner, embedded, records, inventory.unreadable)
 
 
-def _inventory(
-    install: Install, identifier: Identifier, paths: list[str]
-) -> tuple[Inventory, list[str]]:
-    inventory, layout = Inventory(identifier), install.layout
+def _add_files(inventory: Inventory, install: Install, paths: list[str]) -> list[str]:
+    """Returns the names of the binaries."""
+    layout = install.layout
     binaries = []
     for path in paths:
         binary = install.binaries.get(path)
@@ -80,7 +82,7 @@ def _inventory(
         is_sbom = posixpath.dirname(name).endswith(".dist-info/sboms") and name.endswith(".json")
         if is_sbom and not name.endswith(OWN_NAME) and (file := layout.tree.file(path)):
             inventory.add_sbom(name, file)
-    return inventory, binaries
+    return binaries
 
 
 def _record(

@@ -1,0 +1,68 @@
+"""The libraries that a package's own notices name. Only a trace in a binary makes one count."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from symscope.components.entries import Component, name_key
+from symscope.licensing import spdx
+from symscope.licensing.notices import Notice, mention_of
+
+_WORD_FOR_NOTICE = re.compile(r"(?i)[-_.]?(licen[cs]es?|copying|copyright|notices?)[-_.]?")
+_TEXT_SUFFIX = re.compile(r"(?i)[.](txt|md|rst|html?)$")
+_RELEASE = re.compile(r"[-_]v?\d+\.[\d.]+$")
+_NO_LIBRARY = re.compile(
+    r"(apache|bsd|mit|[al]?gpl|mpl|gnu|boost|psf|cc)([-_.\d].*)?|lesser|python|py|src|source|libs?"
+    r"|include|common|core|data|docs?|share|bundled|external|vendor(ed)?|third[-_]?party|.{,2}"
+    r"|.*[.]dist-info",
+    re.IGNORECASE,
+)
+# The blocks in which numpy, and many after it, list what they bundle.
+_BLOCK = re.compile(r"(?<!\S)name: ([\w.+-]+) (?:files|description|license): ")
+
+
+class Declared:
+    def __init__(self, notices: list[Notice], paths: Iterable[str], project: str) -> None:
+        self._notices = [notice for notice in notices if not notice.name.endswith("METADATA")]
+        # The package's own modules are no third party, even with a licence file beside them.
+        modules = (path.split("/") for path in paths if path.endswith(".py"))
+        self._own = {name_key(part) for parts in modules for part in parts[:-1]}
+        self._own |= {name_key(project)}
+
+    def is_own(self, name: str) -> bool:
+        return name_key(name) in self._own
+
+    def naming(self, component: Component) -> Notice | None:
+        mention = mention_of(component)
+        return next(
+            (n for n in self._notices if mention.search(n.name.lower()) or mention.search(n.text)),
+            None,
+        )
+
+    def libraries(self) -> Collection[Component]:
+        """Each with the symbols that a library of its name would have."""
+        found = {}
+        for name, notice, is_whole_file in self._names():
+            if not _NO_LIBRARY.fullmatch(name) and not self.is_own(name):
+                stem = re.sub(r"\W", "_", name, flags=re.ASCII)
+                forms = {stem, stem.lower(), stem.upper(), stem.lower().replace("_", "")}
+                forms |= {form[3:] for form in forms if form.startswith("lib") and len(form) > 5}
+                found[name_key(name)] = Component(
+                    name,
+                    license=spdx.guess(notice.text) if is_whole_file else None,
+                    prefixes=tuple(f"{form}_" for form in sorted(forms)),
+                    namespaces=tuple(sorted(forms)),
+                )
+        return found.values()
+
+    def with_a_file_of_their_own(self) -> dict[str, Notice]:
+        return {name: notice for name, notice, is_whole_file in self._names() if is_whole_file}
+
+    def _names(self) -> Iterator[tuple[str, Notice, bool]]:
+        for notice in self._notices:
+            *folders, leaf = _TEXT_SUFFIX.sub("", notice.name).split("/")
+            names = (_WORD_FOR_NOTICE.sub("", part) for part in (leaf, *folders[-1:]))
+            for name in names:
+                if not _NO_LIBRARY.fullmatch(name):
+                    yield _RELEASE.sub("", name), notice, True
+                    break
+            yield from ((name, notice, False) for name in _BLOCK.findall(notice.text))

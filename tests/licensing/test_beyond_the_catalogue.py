@@ -1,0 +1,88 @@
+"""What a package's notices and source paths add to the catalogue's signatures."""
+
+import pytest
+
+import symscope
+from tests.licensing.conftest import BSD
+
+LICENSES = "pkg-1.0.dist-info/licenses"
+WIBBLE = "".join(f"HIDDEN int wibble_{name}(void) {{ return 1; }}" for name in "abc")
+TEXT = BSD.format("The Wibble Project")
+
+
+def components(linux, source, files=None, cxx=False):
+    wheel = linux.wheel("pkg", linux.extension("pkg.ext", source, cxx=cxx), files=files)
+    return symscope.licenses(wheel).components
+
+
+@pytest.mark.parametrize(
+    "member", ["LICENSE.wibble.txt", "wibble_LICENSE", "wibble.txt", "deps/wibble-1.2/COPYING"]
+)
+def test_a_licence_file_names_a_library_that_the_symbols_confirm(linux, member):
+    (found,) = components(linux, WIBBLE, {f"{LICENSES}/{member}": TEXT})
+
+    assert (found.name, found.license) == ("wibble", "BSD-3-Clause")
+    assert found.license_file == f"{LICENSES}/{member}"
+
+
+def test_a_block_of_a_combined_file_names_one(linux):
+    text = f"Name: Wibble\nFiles: src/wibble\nLicense: BSD\n{TEXT}"
+
+    (found,) = components(linux, WIBBLE, {f"{LICENSES}/LICENSE": text})
+
+    assert (found.name, found.license) == ("wibble", None)
+
+
+@pytest.mark.parametrize(
+    ("source", "files"),
+    [
+        (WIBBLE, {}),
+        ("CALLS(wibble_a) CALLS(wibble_b) CALLS(wibble_c)", {f"{LICENSES}/wibble.txt": TEXT}),
+        (WIBBLE, {"pkg/wibble/LICENSE": TEXT, "pkg/wibble/__init__.py": ""}),
+        (WIBBLE.replace("wibble", "TXT"), {f"{LICENSES}/LICENSE.txt": TEXT}),
+    ],
+    ids=["no notice", "only imported", "its own module", "a suffix"],
+)
+def test_half_of_that_evidence_is_none(linux, source, files):
+    assert components(linux, source, files) == ()
+
+
+def test_a_faint_trace_counts_only_if_a_notice_names_the_library(linux):
+    source = "HIDDEN int frob_open(void) { return 1; }"
+
+    assert components(linux, source) == ()
+    found = components(linux, source, {f"{LICENSES}/NOTICE": "This has Frob in it."})
+    assert found[0].evidence[0].endswith(f"frob_open, and {LICENSES}/NOTICE names it")
+
+
+def test_a_header_only_library_shows_in_the_names_of_other_code(linux):
+    source = "namespace Eigen { struct Matrix; } EXPORT int solve(Eigen::Matrix *) { return 1; }"
+
+    (found,) = components(linux, source, {f"{LICENSES}/NOTICE": "Uses Eigen."}, cxx=True)
+
+    assert found.name == "Eigen"
+
+
+def test_a_licence_file_alone_counts_only_for_a_header_only_library(linux):
+    files = {f"{LICENSES}/LICENSE.{name}": TEXT for name in ("eigen", "zstd")}
+
+    assert [found.name for found in components(linux, "", files)] == ["Eigen"]
+
+
+@pytest.mark.parametrize(
+    ("path", "found"),
+    [
+        ("/io/third_party/wibble/a.cc", [("wibble", None)]),
+        ("/build/_deps/wibble-src/a.c", [("wibble", None)]),
+        ("external/com_google_re2/re2/dfa.cc", [("RE2", None)]),
+        ("/tmp/libpng-1.6.43/pngread.c", [("libpng", "1.6.43")]),
+        ("third_party/boringssl-with-bazel/ssl/s3.cc", [("BoringSSL", None)]),
+        ("third_party/pkg/a.cc", []),
+        ("/io/external/wibble/a.cc", []),
+        ("/io/third_party/wibble/a.h", []),
+    ],
+)
+def test_a_source_path_names_a_folder_of_foreign_code(linux, path, found):
+    listed = components(linux, f'EXPORT const char *file = "{path}";')
+
+    assert [(component.name, component.version) for component in listed] == found
