@@ -86,3 +86,12 @@ def test_a_source_path_names_a_folder_of_foreign_code(linux, path, found):
     listed = components(linux, f'EXPORT const char *file = "{path}";')
 
     assert [(component.name, component.version) for component in listed] == found
+
+
+@pytest.mark.parametrize(("crate", "found"), [("zlib-rs", False), ("libz-sys", True)])
+def test_a_translation_into_rust_is_not_the_original(linux, crate, found):
+    texts = ["invalid distance too far back", "invalid literal/lengths set"]
+    texts.append(f"/.cargo/registry/src/index/{crate}-0.5.1/src/lib.rs")
+    source = "EXPORT const char *texts[] = {" + ", ".join(f'"{text}"' for text in texts) + "};"
+
+    assert ("zlib" in [component.name for component in components(linux, source)]) == found

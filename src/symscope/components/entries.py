@@ -4,10 +4,12 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from symscope.binary.names import library_stem
 from symscope.errors import InputError
 
 _TEXTS = ("name", "license", "purl", "home", "role")
@@ -34,6 +36,7 @@ class Component:
     versions: tuple[str, ...] = ()
     implies: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
+    rust_ports: tuple[str, ...] = ()
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -41,6 +44,10 @@ class Component:
     @property
     def is_listed(self) -> bool:
         return bool(self.prefixes or self.names or self.namespaces)
+
+    def owns_file(self, file_name: str) -> bool:
+        stem = library_stem(file_name).lower()
+        return any(fnmatchcase(stem, own) for own in self.files)
 
     @property
     def spellings(self) -> set[str]:

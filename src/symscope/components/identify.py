@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from fnmatch import translate
 from typing import NamedTuple
 
 from symscope.binary.contents import read_contents
 from symscope.binary.model import text
-from symscope.binary.names import is_cxx, library_stem, readable
+from symscope.binary.names import is_cxx, readable
 from symscope.binary.source import Buffer
 from symscope.components import build_data
 from symscope.components.entries import Component, name_key
@@ -22,6 +21,7 @@ _ITANIUM_TYPE = re.compile(rb"\0\*?(N\d{1,2}[A-Za-z_]\w{3,}E)(?=\0)")
 _MSVC_TYPE = re.compile(rb"\.\?A[VU]([^\0]+@@)")
 # A crate may have the name of a C++ namespace, or start like a C prefix.
 _RUST = re.compile(rb"17h[0-9a-f]{16}E")
+_PLUG_IN_ENTRIES = (b"PyInit_", b"qt_plugin_instance")
 _LEAST_STRINGS = 2
 # Headers leave a few definitions in a binary that only imports their library.
 _DEFINED_PER_IMPORTED = 3
@@ -70,9 +70,6 @@ class Identifier:
         self._by_spelling = {key: c for c in reversed(self.components) for key in c.spellings}
         self._symbols = SymbolIndex(self.components)
         self._literals = any_of(s.encode() for c in self.components for s in c.strings)
-        self._files = {
-            c: re.compile("|".join(map(translate, c.files))) for c in self.components if c.files
-        }
         self._by_template_scope = {
             scope: c
             for c in self.components
@@ -106,18 +103,19 @@ class Identifier:
         )
 
     def owners_of_file(self, file_name: str) -> list[Component]:
-        stem = library_stem(file_name).lower()
-        return [component for component, own in self._files.items() if own.match(stem)]
+        return [component for component in self.components if component.owns_file(file_name)]
 
     def _by_file_name(self, traces: Traces) -> Iterator[_Clue]:
-        # A binding is often named after its library, and an import library always is.
-        is_module = any(symbol.startswith(b"PyInit_") for symbol in traces.contents.defined)
+        # A binding or plug-in is often named after its library, and an import library always is.
+        is_module = any(symbol.startswith(_PLUG_IN_ENTRIES) for symbol in traces.contents.defined)
         name = traces.file_name
         if traces.contents.data and not is_module and not name.lower().endswith(".lib"):
             yield from (_Clue(owner, "its file's name") for owner in self.owners_of_file(name))
 
     def _by_symbols(self, traces: Traces) -> Iterator[_Clue]:
-        defined, imported = self._sorted(traces.defined), self._sorted(traces.contents.imported)
+        # A library refers weakly to its own thread-local initialisers, which need not exist.
+        needed = {name for name in traces.contents.imported if not name.startswith(b"_ZTH")}
+        defined, imported = self._sorted(traces.defined), self._sorted(needed)
         for component, names in defined.items():
             least = component.least_symbols
             if component in imported and component.role != "headers":
@@ -150,13 +148,19 @@ class Identifier:
             component = self.owner_of_folder(folder.name)
             if component and (folder.holds_compiled_code or component.role == "headers"):
                 reason = f"the source path {folder.path}"
-                clues.setdefault(component, _Clue(component, reason, version=folder.version))
+                # A folder called config or magic need not be libconfig's or libmagic's.
+                is_exact = folder.name.lower() != component.name.lower()[3:]
+                clues.setdefault(
+                    component, _Clue(component, reason, Weight(is_exact), folder.version)
+                )
         yield from clues.values()
 
     def _by_data(self, traces: Traces) -> Iterator[_Clue]:
         # One literal may lie within another, so each is sought again among the matches.
         seen = text(b"\0".join(set(self._literals.findall(traces.strings))))
-        for component in self.components:
+        crates = {package.component.name for package in traces.packages}
+        # A translation into Rust keeps the original's messages and tables.
+        for component in (c for c in self.components if crates.isdisjoint(c.rust_ports)):
             reasons = [
                 f"the string {literal!r}" for literal in component.strings if literal in seen
             ]

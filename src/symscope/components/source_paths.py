@@ -9,7 +9,7 @@ from symscope.binary.model import text
 _PATH = re.compile(rb"(?<![^\0 (])[\w.+~:/\\-]{4,400}[.](?:c|cc|cpp|cxx|f|f90|h|hh|hpp)(?![\w.])")
 _FOR_OTHERS_CODE = re.compile(r"third[_-]?party|3rd[_-]?party|_deps|subprojects|buildtrees")
 # Projects also keep their own code in folders of these names.
-_MAYBE_FOR_OTHERS_CODE = re.compile(r"vendor(ed)?|extern(al)?s?|deps|contrib|(sub)?modules")
+_MAYBE_FOR_OTHERS_CODE = re.compile(r"vendor(ed)?|extern(al)?s?|deps|contrib|submodules")
 _RELEASE = re.compile(r"(.+?)[-_]v?(\d+\.\d[\d.]*)")
 # What CMake's FetchContent and ExternalProject, and Bazel, add to a library's name.
 _DECORATION = re.compile(r"^(com_github_[^_]+|com_google|org|net|io)_|(-src|_ep|-prefix|[~+].*)$")
