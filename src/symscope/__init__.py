@@ -10,6 +10,8 @@ from symscope.fixing.results import FileEdit, FixReport, Move, Refusal
 from symscope.licensing.commands import licenses
 from symscope.licensing.results import Component, LicenseReport
 from symscope.linking import link
+from symscope.logs.commands import explain
+from symscope.logs.results import Diagnosis, LogFinding, LogLine, VersionChange
 from symscope.releases.commands import bisect, diff, exports
 from symscope.releases.results import (
     Bisection,
@@ -53,6 +55,7 @@ __all__ = [
     "Definition",
     "Departure",
     "Dependency",
+    "Diagnosis",
     "Diff",
     "DownloadError",
     "Error",
@@ -68,6 +71,8 @@ __all__ = [
     "LicenseReport",
     "LinkReport",
     "LinkStep",
+    "LogFinding",
+    "LogLine",
     "Move",
     "Opening",
     "Package",
@@ -82,9 +87,11 @@ __all__ = [
     "Tree",
     "Trial",
     "Unchecked",
+    "VersionChange",
     "bisect",
     "check",
     "diff",
+    "explain",
     "exports",
     "fix",
     "licenses",

@@ -41,7 +41,7 @@ DEFAULT_TIMEOUT = 120.0
 
 def check(targets: Targets = (), *, licenses: bool = False, **options: Unpack[Options]) -> Report:
     """What will break, or works only by luck, when the targets are installed together."""
-    survey = _Survey(targets, options)
+    survey = Survey(targets, options)
     findings: list[Finding] = [*map(unreadable_file.for_wheel, survey.inputs.targets.unreadable)]
     for analysis in survey:
         findings += [finding for rule in CHECK_RULES for finding in rule.check(analysis)]
@@ -58,7 +58,7 @@ def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Expla
     """Who defines a symbol, who refers to it and who wins; or who loads a library."""
     if not symbol.strip():
         raise InputError("the symbol is empty: give a name or a glob, such as 'pthreadpool_*'")
-    survey, pattern = _Survey(targets, options), SymbolPattern(symbol.strip())
+    survey, pattern = Survey(targets, options), SymbolPattern(symbol.strip())
     bindings: list[Binding] = []
     definitions: list[Definition] = []
     dependencies: list[Dependency] = []
@@ -77,7 +77,7 @@ def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Expla
 
 def tree(targets: Targets = (), **options: Unpack[Options]) -> Tree:
     """How each library is found, or every place where it is looked for in vain."""
-    survey = _Survey(targets, options)
+    survey = Survey(targets, options)
     loads = _distinct(load for analysis in survey for load in tree_view.openings(analysis))
     return Tree(
         loads=loads,
@@ -93,7 +93,7 @@ def run(
     from symscope.running.launcher import Launcher  # no other command needs these
     from symscope.running.runner import run_install
 
-    survey = _Survey(targets, options)
+    survey = Survey(targets, options)
     sorted_targets = survey.inputs.targets
     runs: list[Run] = []
     refusals: dict[str, InputError] = {}
@@ -129,7 +129,7 @@ def rules(name: str | None = None) -> tuple[RuleInfo, ...]:
     return tuple(info for info in known if name in (None, info.name))
 
 
-class _Survey:
+class Survey:
     """Analyses one install after another, so that only one is in memory."""
 
     def __init__(self, targets: Targets, options: Options) -> None:
@@ -154,6 +154,11 @@ class _Survey:
             yield install
         if targets.unreadable and not self.analysed:
             raise InputError("\n".join(map(str, targets.unreadable)))
+
+    def not_analysed(self) -> tuple[Unchecked, ...]:
+        """Only the inputs that could not be read, or were left out."""
+        self._unchecked.clear()
+        return self.unchecked(with_unreadable=True)
 
     def unchecked(self, with_unreadable: bool = False) -> tuple[Unchecked, ...]:
         found = [unchecked.left_out(*item) for item in self.inputs.left_out.items()]

@@ -10,6 +10,7 @@ from symscope.cli import (
     bisect,
     check,
     diff,
+    explain,
     exports,
     fix,
     licenses,
@@ -51,7 +52,21 @@ def symscope() -> None:
     """
 
 
-for _module in (check, why, tree, run, exports, diff, bisect, link, fix, rename, licenses, rules):
+for _module in (
+    check,
+    why,
+    tree,
+    run,
+    exports,
+    diff,
+    bisect,
+    link,
+    fix,
+    rename,
+    licenses,
+    explain,
+    rules,
+):
     symscope.add_command(_module.command)
 
 

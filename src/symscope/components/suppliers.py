@@ -46,5 +46,9 @@ def must_be_bundled(library: str) -> bool:
     return _key_for("unbundled", library) is not None
 
 
+def lends_libraries(project: str) -> bool:
+    return project in _table()["projects"]
+
+
 def lends_nothing(project: str) -> bool:
     return project in _table()["lend_nothing"]["projects"].split()

@@ -153,13 +153,13 @@ class BuildTree:
             # This only adds a hint, so a damaged file that no link reads is passed over.
             with suppress(MalformedBinary, OSError):
                 content = self._files.read(path, arch)
-                if isinstance(content, ObjectFile) and content.arch == arch:
+                if isinstance(content, ObjectFile) and arch in (content.arch, None):
                     for name in content.defined.keys() & names:
                         found[name].append(Definer(self.relative(path), path, content))
                 elif isinstance(content, StaticLibrary):
                     for name in content.definers.keys() & names:
                         position = content.definers[name]
                         title = f"{self.relative(path)}({content.members[position].name})"
-                        if content.object(position).arch in (arch, None):
+                        if not arch or content.object(position).arch in (arch, None):
                             found[name].append(Definer(title, path, content.object(position)))
         return dict(found)

@@ -1,0 +1,1 @@
+"""`explain`: from a failed log to its cause."""

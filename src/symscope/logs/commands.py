@@ -1,0 +1,155 @@
+"""The public `explain` function."""
+
+import os
+from collections.abc import Iterator
+from typing import Unpack, cast
+
+from symscope.components.suppliers import supplying_project
+from symscope.errors import InputError
+from symscope.inputs.keywords import MachineOptions, Options, Target, Targets, strings
+from symscope.logs import events, versions
+from symscope.logs.causes import Cause, judge, merged
+from symscope.logs.machine import machine_flags
+from symscope.logs.results import Diagnosis, LogLine, VersionChange
+from symscope.logs.scanning import Scanner
+from symscope.logs.streams import streams_of
+from symscope.logs.wording import Confirmation, finding_of, leaf_of, line_of
+from symscope.results import Unchecked
+from symscope.rules.wording import printable
+
+_MOST_HARMLESS = 50
+
+
+def explain(
+    log: Target,
+    *,
+    with_: Targets = (),
+    good: Target | None = None,
+    **options: Unpack[MachineOptions],
+) -> Diagnosis:
+    """The cause of a failed log. `log` and `good` are paths, or `-` for standard input."""
+    if good is not None and os.fspath(good) == "-" == os.fspath(log):
+        raise InputError("only one of the two logs can be standard input")
+    failed = _Logs(os.fspath(log))
+    causes = merged(failed.causes)
+    confirmations, open_items = _confirmations(causes, strings(with_), options)
+    findings = tuple(
+        finding_of(cause, failed.versions, confirmations.get(cause)) for cause in causes
+    )
+    changes: tuple[VersionChange, ...] = ()
+    if good is not None:
+        passed = _Logs(os.fspath(good))
+        open_items += passed.unchecked
+        open_items += _without_versions({os.fspath(good): passed, os.fspath(log): failed})
+        subjects = [subject for finding in findings for subject in finding.subjects]
+        lenders = _lenders(causes, list(confirmations.values()))
+        changes = versions.changes(
+            passed.versions, failed.versions, subjects, failed.surroundings, lenders
+        )
+    return Diagnosis(
+        findings=findings,
+        unchecked=(*failed.unchecked, *open_items, *_unrecognised(failed.first_error)),
+        first_error=failed.first_error,
+        harmless=tuple(failed.harmless[:_MOST_HARMLESS]),
+        changes=changes,
+        lines=failed.lines,
+    )
+
+
+class _Logs:
+    """One log, or all of a zip or a folder."""
+
+    def __init__(self, target: str) -> None:
+        self.causes: list[Cause] = []
+        self.versions = versions.Versions()
+        self.first_error: LogLine | None = None
+        self.harmless: list[LogLine] = []
+        self.unchecked: list[Unchecked] = []
+        self.surroundings = ""  # of the first cause or error
+        self.lines = 0
+        for name, chunks in streams_of(target):
+            self._read(name, chunks)
+        if not self.lines:
+            raise InputError(
+                "\n".join(item.message for item in self.unchecked) or f"{target}: it is empty"
+            )
+
+    def _read(self, name: str, chunks: Iterator[bytes]) -> None:
+        scanner, reader = Scanner(events.triggers() | self.versions.triggers()), events.Reader()
+        found = []
+        for excerpt in scanner.excerpts(chunks):
+            self.versions.read(excerpt)
+            if event := reader.event_at(excerpt):
+                found.append(event)
+        verdict = judge(name, found)
+        self.lines += scanner.lines
+        self.causes += verdict.causes
+        self.harmless += (line_of(name, event) for event in verdict.harmless)
+        if verdict.unexplained and not self.first_error:
+            self.first_error = line_of(name, verdict.unexplained)
+        first = verdict.causes[0].first if verdict.causes else verdict.unexplained
+        self.surroundings = self.surroundings or (first.surroundings if first else "")
+        if scanner.unreadable:
+            where = f" after line {scanner.lines:,}" if scanner.lines else ""
+            self._leave_open(
+                "unreadable", name, f"{scanner.unreadable}{where}", "give the whole log"
+            )
+        wanted = tuple(events.fault_triggers())
+        passed_over = [t for t in scanner.passed_over if any(w.endswith(t) for w in wanted)]
+        if passed_over and not verdict.causes:
+            line = min(scanner.passed_over[trigger] for trigger in passed_over)
+            reason = f"from line {line:,} on, it has too many lines like errors to read them all"
+            self._leave_open("crowded", name, reason, "give only the step that failed")
+
+    def _leave_open(self, kind: str, name: str, reason: str, fix: str) -> None:
+        self.unchecked.append(_open_item(kind, name, f"{name}: {reason}", fix))
+
+
+def _open_item(kind: str, log: str, message: str, fix: str) -> Unchecked:
+    return Unchecked(
+        id=f"{kind}:{log}", message=printable(message), fix=fix, files=(log,), libraries=()
+    )
+
+
+def _unrecognised(error: LogLine | None) -> Iterator[Unchecked]:
+    if error:
+        message = f"the error at line {error.line:,} is of no kind that symscope knows"
+        yield _open_item("unrecognised", error.log, message, "")
+
+
+def _without_versions(logs: dict[str, _Logs]) -> Iterator[Unchecked]:
+    for name, log in logs.items():
+        if not log.versions.found:
+            fix = "give the whole job's log, or run `pip list` in it"
+            yield _open_item("no-versions", name, f"{name} mentions no versions", fix)
+
+
+def _confirmations(
+    causes: list[Cause], targets: tuple[str, ...], options: MachineOptions
+) -> tuple[dict[Cause, Confirmation], list[Unchecked]]:
+    if not targets:
+        return {}, []
+    from symscope.api import Survey  # the loaders are slow to import
+    from symscope.logs.binaries import Binaries, is_build_tree
+
+    chosen = cast(Options, {key: value for key, value in options.items() if value is not None})
+    # A requirement is meant for the machine that wrote the log, which may not be this one.
+    if causes and not any(map(os.path.exists, targets)):
+        chosen = cast(Options, machine_flags(causes[0].first.surroundings) | chosen)
+    installed = [target for target in targets if not is_build_tree(target)]
+    survey = Survey(installed, chosen) if installed else None
+    folders = [t for t in targets if os.path.isdir(t) and not os.path.isfile(f"{t}/pyvenv.cfg")]
+    binaries = Binaries(list(survey or ()), folders)
+    found = {cause: confirmed for cause in causes if (confirmed := binaries.confirm(cause))}
+    return found, list(survey.not_analysed()) if survey else []
+
+
+def _lenders(causes: list[Cause], confirmations: list[Confirmation]) -> dict[str, str]:
+    found = {name: why for confirmed in confirmations for name, why in confirmed.lenders.items()}
+    for cause in causes:
+        library = leaf_of(cause.fields.get("library", ""))
+        if project := supplying_project(library):
+            found.setdefault(project, f"it supplies {library}")
+        if importer := cause.fields.get("importer"):
+            found.setdefault(importer.lower().replace("_", "-"), "the failure is in its import")
+    return found

@@ -1,0 +1,69 @@
+"""The patterns that the knowledge is written in. docs/explain.md gives their syntax."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+_CHOICE = re.compile(r"\{((?:[^{}]|\{\w+…?\})*\|(?:[^{}]|\{\w+…?\})*)\}")
+_PART = re.compile(r"(\{\w+…?\}|…|'| |\n)")
+_QUOTE = "['`\"\u2018\u2019\u201c\u201d]"
+# What a log may spell otherwise than the template does, so that no trigger spans it.
+_UNCERTAIN = re.compile(r"\{\w+…?\}|…|'|(?<=[.?])(?= )|[^ -~]")
+_LONGEST_TRIGGER = 28
+
+
+class Template:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        runs = _UNCERTAIN.split(text)
+        self.weight = sum(map(len, runs))  # of two that match, the heavier tells more
+        # The words by which the scanner finds its first line. It stops only at spaces.
+        spaced = (run for run in _UNCERTAIN.split(text.partition("\n")[0]) if " " in run)
+        longest = max(spaced, key=len, default="")
+        self.trigger = longest[: longest.find(" ") + _LONGEST_TRIGGER]
+        if " " in self.trigger.rstrip():
+            self.trigger = self.trigger.rstrip()
+        self.names = set(re.findall(r"\{([a-z]\w*)…?\}", text))
+        self._word = max(re.split(r"\s", " ".join(runs)), key=len)
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self._pattern.search(text) if self._word in text else None
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        parts = [part for part in _PART.split(self.text) if part]
+        neighbours = zip(["", *parts], parts, [*parts[1:], ""], strict=False)
+        return re.compile("".join(_spelt(*three) for three in neighbours), re.MULTILINE)
+
+
+def _spelt(before: str, part: str, after: str) -> str:
+    if part in (" ", "\n"):
+        return r"\s++"
+    if part == "…":
+        return ".{0,1500}?"
+    if part == "'":
+        return _QUOTE if after else f"(?:{_QUOTE}|$)"  # a very long line was cut
+    if not part.startswith("{"):
+        return re.escape(part)
+    letter = "." if part.endswith("…}") or before == after == "'" else r"\S"
+    start = "" if before else r"(?<![^\s'\"`])"
+    return f"{start}(?P<{part.strip('{}…')}>{letter}+{'?' if after else ''})"
+
+
+def templates(texts: str | Iterable[str]) -> tuple[Template, ...]:
+    listed = [texts] if isinstance(texts, str) else texts
+    return tuple(Template(one) for text in listed for one in _choices(text))
+
+
+def _choices(text: str) -> Iterator[str]:
+    if not (choice := _CHOICE.search(text)):
+        yield text
+        return
+    for option in choice[1].split("|"):
+        yield from _choices(text[: choice.start()] + option + text[choice.end() :])
+
+
+def fields_of(match: re.Match[str]) -> dict[str, str]:
+    """Without the punctuation of the sentence around them. `{_}` is matched and dropped."""
+    values = {name: value.strip().rstrip(",;:.") for name, value in match.groupdict().items()}
+    return {name: value for name, value in values.items() if value and name != "_"}

@@ -1,0 +1,147 @@
+"""A cause as a finding."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from symscope.binary.names import library_stem
+from symscope.components import suppliers, system_packages
+from symscope.logs.causes import Cause
+from symscope.logs.events import Event
+from symscope.logs.machine import machine_flags
+from symscope.logs.names import Name
+from symscope.logs.results import LogFinding, LogLine
+from symscope.logs.versions import Versions
+from symscope.rules.wording import count, listing, printable
+
+_FILES = ("library", "file", "other")
+_LONGEST_TEXT = 600
+
+
+class Confirmation(NamedTuple):
+    """What the binaries add."""
+
+    evidence: list[str]
+    fixes: list[str]
+    files: list[str]
+    lenders: dict[str, str]
+
+
+def leaf_of(path: str) -> str:
+    """Of an archive, without the member."""
+    return re.split(r"[/\\]", re.sub(r"(\[\w+\])*(\([^()]*\)|:\(.*)?$", "", path))[-1].strip("'\"")
+
+
+def names_in(cause: Cause) -> list[Name]:
+    printed = dict.fromkeys(f.fields["symbol"] for f in cause.faults if "symbol" in f.fields)
+    return list({name.printed: name for name in map(Name, printed)}.values())
+
+
+def line_of(log: str, event: Event) -> LogLine:
+    text = event.line.text.strip()
+    text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+    return LogLine(log=log, line=event.line.number, text=printable(text))
+
+
+def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None) -> LogFinding:
+    kind, words, names = cause.kind, words_of(cause), names_in(cause)
+    evidence = [
+        *_evidence(cause, words, names, versions),
+        *(confirmed.evidence if confirmed else ()),
+    ]
+    later = sorted([*cause.faults[1:], *cause.follow_on], key=lambda event: event.line.number)
+    here = line_of(cause.log, cause.first)
+    files = [*(confirmed.files if confirmed else ()), *(cause.fields.get(key) for key in _FILES)]
+    fixes = confirmed.fixes if confirmed and confirmed.fixes else _filled(kind.fixes, words)
+    return LogFinding(
+        id=":".join(filter(None, cause.identity)),
+        rule=kind.name,
+        severity="error",
+        message="\n".join(map(printable, [next(_filled(kind.headlines, words)), *evidence])),
+        why=kind.cause,
+        fix="\n".join(map(printable, fixes)),
+        files=tuple(dict.fromkeys(filter(None, files))),
+        symbols=tuple(name.printed for name in names),
+        log=cause.log,
+        line=here.line,
+        text=here.text,
+        subjects=tuple(dict.fromkeys([*_subjects(cause), *(confirmed.files if confirmed else ())])),
+        follow_on=tuple(line_of(cause.log, event) for event in later),
+        command=None if confirmed else _command(cause, words, names),
+    )
+
+
+def words_of(cause: Cause) -> dict[str, str]:
+    """What a kind's sentences can refer to."""
+    words = {k: leaf_of(v) if k in _FILES else v for k, v in cause.fields.items()}
+    if "symbol" in words:
+        name = Name(words["symbol"])
+        words["symbol"] = name.qualified[:200]
+        if name.library:
+            words.setdefault("component", name.library.name)
+    if "string_abi" in words:
+        words["other_abi_flag"] = "0" if words["string_abi"] == "new" else "1"
+    if library := words.get("library"):
+        words["link_flag"] = f"-l{library_stem(library).removeprefix('lib')}"
+        if supplier := suppliers.supplying_project(library) or suppliers.outside_supplier(library):
+            words["supplier"] = supplier
+    wanted = next((words[key] for key in ("library", "header", "tool") if key in words), "")
+    is_linux = not re.search(r"[.](dylib|dll|lib)\b|/Users/|:\\|MSVC", cause.first.surroundings)
+    if is_linux and (known := system_packages.library_called(wanted)):
+        commands = (system_packages.install_command([known], m) for m in system_packages.MANAGERS)
+        words["install"] = listing((f"`{command}`" for command in commands), joint="or")
+    return words
+
+
+def _filled(sentences: Iterable[str], words: Mapping[str, str]) -> Iterator[str]:
+    """Those for which the log has every word."""
+    for sentence in sentences:
+        with suppress(KeyError):
+            yield sentence.format_map(words)
+
+
+def _subjects(cause: Cause) -> Iterator[str]:
+    for key in cause.kind.subjects:
+        for value in dict.fromkeys(f.fields[key] for f in cause.faults if key in f.fields):
+            if key == "symbol":
+                name = Name(value)
+                yield from (name.qualified, name.printed)
+            else:
+                yield leaf_of(value) if key in _FILES else value
+
+
+def _evidence(
+    cause: Cause, words: Mapping[str, str], names: list[Name], versions: Versions
+) -> Iterator[str]:
+    if names and cause.kind.stage != "run":
+        yield from names[0].lessons()
+    others = [name.qualified[:80] for name in names[1:] if name.qualified != names[0].qualified]
+    if others:
+        yield f"likewise {listing(others)}"
+    if "file" in words and "other" in words and cause.kind.stage == "link":
+        yield f"in {words['file']} and in {words['other']}"
+    if "importer" in words and not any("{importer}" in line for line in cause.kind.headlines):
+        yield f"it was reached through {words['importer']}"
+    if cause.kind.stage == "compile" and (version := versions.of(words.get("package", ""))):
+        yield f"the log installs {words['package']} {version}"
+    if cause.other_logs:
+        yield f"also in {count(len(cause.other_logs), 'other log')}: {listing(cause.other_logs)}"
+
+
+def _command(cause: Cause, words: Mapping[str, str], names: list[Name]) -> str | None:
+    kind, flags = cause.kind, machine_flags(cause.first.surroundings)
+    if kind.name == "no-matching-wheel" and "requirement" in words:
+        requirement = shlex.quote(words["requirement"].lstrip("-"))
+        return printable(f"symscope port {requirement} --platform {flags.get('platform', 'TAG')}")
+    if kind.inspect in ("exporters", "bindings") and names:
+        pattern = f"{words['component']}_*" if kind.inspect == "bindings" else names[0].raw
+        return printable(f"symscope why {shlex.quote(pattern.lstrip('-'))} TARGET...")
+    if kind.stage == "link" and kind.inspect:
+        return "symscope link BUILD_DIR"
+    return (
+        f"symscope check {'WHEEL --deps' if kind.stage == 'repair' else 'ENVIRONMENT'}"
+        if kind.inspect
+        else None
+    )
