@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from symscope.components.catalogue import Component, component_of
+from symscope.components.catalogue import component_of
+from symscope.components.entries import Component, known_libraries
 from symscope.logs.lines import Excerpt
 from symscope.logs.names import Name
 
@@ -48,8 +49,9 @@ def split_library(frames: tuple[Frame, ...]) -> dict[str, str] | None:
     files: dict[Component, dict[str, str]] = defaultdict(dict)
     for frame in frames:
         name = Name(frame.function)
-        component = component_of(name.for_lookup)
-        if component.is_listed and component.license and not component.role:
+        family = component_of(name.for_lookup).name
+        component = next((c for c in known_libraries() if c.name == family), None)
+        if component and not component.role:
             files[component].setdefault(re.split(r"[/\\]", frame.file)[-1], name.qualified)
     for component, own in files.items():
         strangers = [file for file in own if not component.owns_file(file)]

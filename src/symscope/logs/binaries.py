@@ -29,6 +29,7 @@ from symscope.rules.wording import count, listing
 from symscope.views import why
 from symscope.views.patterns import SymbolPattern
 
+_LIBRARY = re.compile(r"(?i)(?<!\S)[\w.+-]+[.](?:dll|dylib|so[.\d]*)\b")
 _MOST_NAMES = 20
 _MOST_FINDINGS = 3
 _BUILD_FILES = ("build.ninja", "CMakeCache.txt")
@@ -52,7 +53,7 @@ class Binaries:
     def confirm(self, cause: Cause) -> Confirmation | None:
         if not cause.kind.inspect:
             return None
-        found = Confirmation([], [], [], {})
+        found = Confirmation([], [], [], {}, [])
         names = names_in(cause)[:_MOST_NAMES]
         if cause.kind.inspect in ("exporters", "definitions") and names:
             self._add_definitions(found, cause, names)
@@ -65,6 +66,8 @@ class Binaries:
             found.evidence.extend([f"the binaries show {finding.rule}: {headline}", *more])
             found.fixes.extend(line for line in finding.fix.splitlines() if line not in found.fixes)
             found.files.extend(finding.files[:2])
+            if finding.rule == "missing-library":
+                found.libraries.extend(_LIBRARY.findall(headline))
         if not found.evidence:
             found.evidence.append("the binaries that were given show nothing of this")
         return found
@@ -161,6 +164,7 @@ class Binaries:
         for analysis in self._analyses if not wanted else ():
             for item in unchecked.unchecked(analysis):
                 if item.libraries and _concerns(item.files, cause):
+                    found.libraries.extend(item.libraries)
                     found.evidence.append(f"perhaps {listing(item.libraries)}: {item.message}")
 
     @cached_property

@@ -94,8 +94,7 @@ class _Logs:
             self._leave_open(
                 "unreadable", name, f"{scanner.unreadable}{where}", "give the whole log"
             )
-        wanted = tuple(events.fault_triggers())
-        passed_over = [t for t in scanner.passed_over if any(w.endswith(t) for w in wanted)]
+        passed_over = scanner.passed_over.keys() & events.fault_phrases()
         if passed_over and not verdict.causes:
             line = min(scanner.passed_over[trigger] for trigger in passed_over)
             reason = f"from line {line:,} on, it has too many lines like errors to read them all"

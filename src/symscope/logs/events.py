@@ -10,25 +10,29 @@ from symscope.logs import backtraces
 from symscope.logs.knowledge import Condition, Kind, Pattern, knowledge
 from symscope.logs.lines import Excerpt, Line
 from symscope.logs.names import Name
-from symscope.logs.templates import Template, fields_of
+from symscope.logs.templates import Template, Trigger, fields_of, templates
 
 # Tools that wrap their message under a heading, at any word.
 _WRAPPED = re.compile(
-    r"\s*(CMake Error\b|\u00d7 (No solution|Failed)|x No solution|error: (Distribution|Failed to))"
+    r"\s*(CMake Error\b|\u00d7 (No solution|Failed)|x No solution|error: (Distribution|Failed to|No sol))"
 )
 _ERROR = re.compile(
     r"(?<![\w-])(?:(?:fatal )?error(?: [A-Z]+\d+ ?|\[\w+\])?|ERROR|[\w.]*(?:Error|Exception)):(?!:)"
     r"(?!\s*$)|^\s*(?:CMake Error|\u00d7 No solution)|Segmentation fault|Illegal instruction"
     r"|Bus error|Abort trap|\(core dumped\)|received signal SIG|terminate called|fatal exception"
 )
-_OF_OTHER_ERRORS = (
-    "CMake Error", " error C", " error LNK", " error MSB", "Segmentation fault", " (core dumped)",
-    "Illegal instruction", "Bus error", "Abort trap", "received signal SIG", "terminate called",
-    "fatal exception", " No solution found", " Failed to",
-)  # fmt: skip
+_ENDS_OF_ERROR_WORDS = (Trigger("rror:"), Trigger("xception:"))
+_OF_OTHER_ERRORS = templates(
+    [
+        "{ERROR: |CMake Error |Segmentation fault|Illegal instruction|Bus error|Abort trap}",
+        "{ error C| error LNK| error MSB|Aborted (core| received signal SIG}",
+        "{terminate called | fatal exception| No solution found| Failed to }",
+    ]
+)
 _MERE_WARNING = re.compile(
     r"(?i:warn(?:ing)?(?: \w+\d+)?[:\]]| warning [-|] )|(?<!= )\bnote:"
-    r"|^\s*(?:WARNING|SKIPPED|XFAIL)|(?:^|\s)[WI](?:\d{4} | \S+:\d+\])|\(ignored\)|Exception ignored"
+    r"|^\s*(?:WARNING|SKIPPED|XFAIL)|(?:^|\s)[WI](?:\d{4} | \S+:\d+\])|\(ignored\)"
+    r"|Exception ignored"
 )
 _QUOTED_CODE = re.compile(
     r"\s*(\d+ \| |[#>$] |\++ |(raise|assert|except|if|elif|with|echo|grep) |[\w.]+\(f?[\"']"
@@ -59,12 +63,14 @@ class Event:
     frames: tuple[backtraces.Frame, ...] = ()
 
 
-def triggers() -> set[str]:
-    marks = (t.trigger for role in ("success", "failure", "relay") for t in knowledge().signs[role])
-    return {*marks, *fault_triggers(), *_OF_OTHER_ERRORS}
+def triggers() -> set[Trigger]:
+    marks = (t for role in ("success", "failure", "relay") for t in knowledge().signs[role])
+    faults = (pattern.template for pattern in knowledge().patterns)
+    found = {template.trigger for template in (*marks, *faults, *_OF_OTHER_ERRORS)}
+    return found.union(_ENDS_OF_ERROR_WORDS)
 
 
-def fault_triggers() -> set[str]:
+def fault_phrases() -> set[str]:
     return set(_patterns_by_trigger())
 
 
@@ -72,20 +78,31 @@ def fault_triggers() -> set[str]:
 def _patterns_by_trigger() -> dict[str, list[Pattern]]:
     found: dict[str, list[Pattern]] = {}
     for pattern in knowledge().patterns:
-        found.setdefault(pattern.template.trigger, []).append(pattern)
+        found.setdefault(pattern.template.trigger.phrase, []).append(pattern)
     return found
 
 
 class Reader:
     def __init__(self) -> None:
         self._taken: set[int] = set()  # the lines of the last wrapped message
+        self._last: Event | None = None
 
     def event_at(self, excerpt: Excerpt) -> Event | None:
-        line = excerpt.line
-        if line.number in self._taken or _QUOTED_CODE.match(line.text):
+        if excerpt.line.number in self._taken or _QUOTED_CODE.match(excerpt.line.text):
             return None
-        if fault := self._fault(excerpt):
-            return fault
+        event = self._fault(excerpt) or self._other(excerpt)
+        if event and event.role in (Role.FAULT, Role.ERROR):
+            self._last = event
+        return event
+
+    def _run_continued_by(self, line: Line, kind: Kind | None) -> Event | None:
+        """Errors come in long runs, and reading around each of them would tell nothing new."""
+        last = self._last
+        is_alike = last and last.kind is kind and last.line.lane == line.lane
+        return last if last and is_alike and line.number - last.line.number < 8 else None
+
+    def _other(self, excerpt: Excerpt) -> Event | None:
+        line = excerpt.line
         for role in (Role.FAILURE, Role.RELAY, Role.SUCCESS):
             if any(sign.search(line.text) for sign in knowledge().signs[role.name.lower()]):
                 is_mixed = role is Role.SUCCESS and _SOME_FAILED.search(line.text)
@@ -96,7 +113,11 @@ class Reader:
             words = [line.text, *(more.text.strip() for more in excerpt.indented())]
             line = line._replace(text=" ".join(words))
         is_harmless = _is_harmless(excerpt, error.start())
-        event = Event(Role.ERROR, line, is_harmless=is_harmless, surroundings=_around(excerpt))
+        event, previous = (
+            Event(Role.ERROR, line, is_harmless=is_harmless),
+            self._run_continued_by(line, None),
+        )
+        event.surroundings = previous.surroundings if previous else _around(excerpt)
         return _with_backtrace(event, excerpt)
 
     def _fault(self, excerpt: Excerpt) -> Event | None:
@@ -107,8 +128,8 @@ class Reader:
             patterns, joint, reach = list(knowledge().patterns), " ", len(parts)
         else:
             found = _patterns_by_trigger().items()
-            patterns = [p for trigger, own in found if trigger in f" {line.text}" for p in own]
-            parts, joint, reach = [line, *(excerpt.after[:6] if patterns else ())], "\n", 1
+            patterns = [p for trigger, own in found if trigger in line.text for p in own]
+            parts, joint, reach = [line, *(excerpt.later(6) if patterns else ())], "\n", 1
         texts = [line.text, *(part.text.strip(" │") for part in parts[1:])]
         ends = [len(joint.join(texts[: count + 1])) for count in range(reach)]
         for pattern, match in _matches(patterns, joint.join(texts)):
@@ -119,7 +140,20 @@ class Reader:
             }
             if match.start() <= ends[-1] and _holds(pattern.condition, fields, excerpt):
                 place = next(p for p, end in zip(parts, ends, strict=False) if match.start() <= end)
-                return _fault_event(pattern, fields, place, excerpt, match)
+                event = Event(
+                    Role.FAULT, place, pattern.kind, fields, needs_sequel=pattern.is_warning
+                )
+                event.is_harmless = not pattern.is_warning and _is_harmless(excerpt, match.start())
+                previous = self._run_continued_by(place, pattern.kind)
+                if (
+                    previous
+                    and previous.is_harmless == event.is_harmless
+                    and pattern.kind.stage in ("link", "compile")
+                ):
+                    _continue_run(event, previous)
+                else:
+                    _read_around(event, pattern.kind, excerpt)
+                return event
         return None
 
 
@@ -134,12 +168,17 @@ def _matches(patterns: list[Pattern], text: str) -> Iterator[tuple[Pattern, re.M
             yield pattern, match
 
 
-def _fault_event(
-    pattern: Pattern, fields: dict[str, str], line: Line, excerpt: Excerpt, match: re.Match[str]
-) -> Event:
-    kind = pattern.kind
-    event = Event(Role.FAULT, line, kind, fields, needs_sequel=pattern.is_warning)
-    event.is_harmless = not pattern.is_warning and _is_harmless(excerpt, match.start())
+def _continue_run(event: Event, previous: Event) -> None:
+    event.surroundings = previous.surroundings
+    _add_derived(event.fields)
+    for other, fields in previous.refinements.items():
+        conditions = (c for _, c in other.refinements if c.admits(fields))
+        if any(condition.admits(event.fields) for condition in conditions):
+            event.refinements[other] = event.fields
+
+
+def _read_around(event: Event, kind: Kind, excerpt: Excerpt) -> None:
+    fields = event.fields
     event.surroundings = _around(excerpt)
     _add_context(kind, fields, excerpt)
     _add_derived(fields)
@@ -150,7 +189,6 @@ def _fault_event(
                 _add_context(other, more, excerpt)
                 event.refinements.setdefault(other, more)
     event.frames = backtraces.frames_near(excerpt) if kind.stage == "run" else ()
-    return event
 
 
 def _with_backtrace(event: Event, excerpt: Excerpt) -> Event:
@@ -164,8 +202,10 @@ def _with_backtrace(event: Event, excerpt: Excerpt) -> Event:
 
 def _holds(condition: Condition, fields: dict[str, str], excerpt: Excerpt) -> bool:
     """If it does, what `near` captured is added to `fields`."""
+    if not condition.admits(fields):
+        return False
     near = _nearest(condition.near, excerpt) if condition.near else {}
-    if near is None or not condition.admits(near | fields):
+    if near is None:
         return False
     if condition.unless and _nearest(condition.unless, excerpt, 12) is not None:
         return False
@@ -219,7 +259,8 @@ def _is_harmless(excerpt: Excerpt, start: int) -> bool:
     heading = excerpt.heading
     if heading and re.match(r"\s*CMake (Deprecation )?Warning", heading.text):
         return True
-    nearby = "\n".join(line.text for line in (excerpt.line, *excerpt.before[:2]))
+    leading = (line.text for line in excerpt.earlier(1) if line.text.endswith(":"))
+    nearby = "\n".join([excerpt.line.text, *leading])
     return any(probe.search(nearby) for probe in knowledge().signs["probe"])
 
 

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 LONGEST = 6000
 REACH = 1 << 16  # how far from a line its neighbours are sought, in bytes
+
+_NEAR = 60
+_OTHER_JOBS = 60  # how many lines of theirs may lie between
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 # A named group holds what tells one of several interleaved jobs from another.
@@ -15,12 +19,12 @@ _PREFIXES = (
     rf"\ufeff?\[?\d{{4}}-\d\d-\d\d[T ]{_TIME}(?:Z|[+-]\d\d:?\d\d)?\]?(?: \d\d[OE][ +]| |$)",
     rf"\w{{3}} [ \d]\d {_TIME} \S+ (?P<syslog>[\w.-]+)\[\d+\]: ?",
     rf"\[{_TIME}\] ?|\({_TIME}\) |{_TIME} ",
-    r"(?P<buildkit>#\d+)(?: \d+\.\d+)?(?: |$)",
+    r"(?P<buildkit>#\d+)(?: \d+\.\d+(?: |$)| (?=\[|DONE|ERROR|CACHED))",
     r"\d{1,5}\.\d{1,3}(?: (?!\S*B\b)|$)",
     r"(?P<compose>[A-Za-z][\w.-]{0,80}[-_]\d+) +\|(?: |$)",
     r" {0,8}(?P<msbuild>\d{1,4})(?::\d+)?>",
     r"\[(?P<parallel>(?!stderr|stdout|notice|error)[A-Za-z][\w./-]{0,60})\]:? ",
-    r"remote: |Step #\d+(?: - \S+)?: |DEBUG |##\[error\]|E(?= {2,})",
+    r"remote: |Step #\d+(?: - \S+)?: |DEBUG |##\[error\]|E(?= {2,})| {0,8}│(?: |$)",
 )
 _PREFIX = re.compile("|".join(_PREFIXES))
 # A colour code that lost its escape character when it was pasted.
@@ -35,7 +39,7 @@ class Line(NamedTuple):
 
     @property
     def indent(self) -> int:
-        return len(self.text) - len(self.text.lstrip(" \t│"))
+        return len(self.text) - len(self.text.lstrip())
 
 
 @lru_cache(maxsize=4096)
@@ -62,20 +66,22 @@ class Excerpt:
 
     @cached_property
     def before(self) -> list[Line]:
-        """The same job's earlier lines, the nearest first."""
-        raw = self._buffer[max(self._start - REACH, 0) : self._start].rsplit(b"\n", 121)[-121:-1]
-        return list(self._own(raw[::-1], -1))[:60]
+        return self.earlier(_NEAR)
 
     @cached_property
     def after(self) -> list[Line]:
-        return list(self._own(self.raw_after(120), 1))[:60]
+        return self.later(_NEAR)
 
-    def table(self) -> Iterator[Line]:
-        """The later lines, as far as a list of packages may go."""
-        return self._own(self.raw_after(1500), 1)
+    def earlier(self, count: int) -> list[Line]:
+        """The same job's lines, the nearest first."""
+        window = self._buffer[max(self._start - REACH, 0) : self._start]
+        raws = window.rsplit(b"\n", count + _OTHER_JOBS)[-2 : -count - _OTHER_JOBS - 1 : -1]
+        return list(islice(self._own(raws, -1), count))
 
-    def raw_after(self, count: int) -> list[bytes]:
-        return self._buffer[self._end : self._end + REACH].split(b"\n", count + 1)[1 : count + 1]
+    def later(self, count: int) -> list[Line]:
+        window = self._buffer[self._end : self._end + REACH]
+        raws = window.split(b"\n", count + _OTHER_JOBS)[1 : count + _OTHER_JOBS]
+        return list(islice(self._own(raws, 1), count))
 
     def _own(self, raws: list[bytes], step: int) -> Iterator[Line]:
         for distance, raw in enumerate(raws, 1):
@@ -88,7 +94,7 @@ class Excerpt:
     @property
     def heading(self) -> Line | None:
         """The line under which this one is indented."""
-        above = (line for line in self.before[:25] if line.text.strip())
+        above = (line for line in self.earlier(25 * bool(self.line.indent)) if line.text.strip())
         return next((line for line in above if line.indent < self.line.indent), None)
 
     def indented(self) -> Iterator[Line]:

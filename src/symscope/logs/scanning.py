@@ -1,53 +1,58 @@
-"""The few lines of a log that are worth a look, found without splitting it into lines."""
+"""The few lines of a log that are worth a look, found without splitting it into lines.
+
+Hundreds of phrases are too many to seek one by one, and as one regular expression they are slower
+still. So a block's words are looked up first, and only the phrases that have them are sought.
+"""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from heapq import merge
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
+from functools import lru_cache
 
-from symscope.components.symbols import any_of
 from symscope.logs.lines import LONGEST, REACH, Excerpt
 from symscope.logs.streams import CHUNK, Unreadable
+from symscope.logs.templates import Trigger
 
 _TERMINAL_CODE = re.compile(
     rb"\x1b(?:\[[\d;?]{0,40}[A-Za-z]|\][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|\(B)"
 )
-# Each pattern starts with one literal byte, which `re` finds far faster than one of a set.
-_ERROR_WORD = re.compile(rb":(?:(?<=rror:)|(?<=RROR:)|(?<=xception:)|(?<=fatal:))(?!:)")
-_TELLING = 14
+_BLOCK = 1 << 17
+_OVERLAP = 200
 # A huge log repeats itself. These bound the work, and start afresh for the log's end.
 _MOST_REPEATS = 12
-_MOST_LINES_A_TRIGGER = 1500
-_MORE_EACH_CHUNK = 5
+_MOST_LINES_A_PHRASE = 1000
+_COST_OF_A_REPEAT = 0.1
+_MORE_EACH_CHUNK = 2
 
 
 class Scanner:
-    def __init__(self, triggers: Iterable[str]) -> None:
-        self._triggers = _any_trigger({trigger.encode() for trigger in triggers})
+    def __init__(self, triggers: Iterable[Trigger]) -> None:
+        self._triggers = {
+            (t.phrase.encode(), frozenset(map(str.encode, t.words))) for t in triggers
+        }
+        self._words = frozenset().union(*(words for _, words in self._triggers))
+        self._phrases_among = lru_cache(256)(self._find_phrases_among)
         self.lines = 0
         self.unreadable: str | None = None
-        # For each trigger, the first line that was passed over for being one of too many.
+        # For each phrase, the first line from which it was passed over for being too frequent.
         self.passed_over: dict[str, int] = {}
         self._repeats: Counter[int] = Counter()
-        self._uses: Counter[bytes] = Counter()
-        self._allowance = _MOST_LINES_A_TRIGGER
+        self._spent: dict[bytes, float] = {}
+        self._allowance = _MOST_LINES_A_PHRASE
 
     def excerpts(self, chunks: Iterator[bytes]) -> Iterator[Excerpt]:
         buffer, start = b"", 0
         while more := self._next(chunks):
             buffer += more
-            if len(buffer) - start > 2 * CHUNK:
-                # Stop at a line's end, with enough after it for the context and the log's end.
-                stop = len(buffer) - CHUNK
-                stop = buffer.rfind(b"\n", stop - LONGEST, stop) + 1 or stop
-                yield from self._scan(buffer, start, stop)
-                self._allowance += _MORE_EACH_CHUNK
-                buffer, start = buffer[stop - REACH :], REACH
-        ending = buffer.rfind(b"\n", start, max(len(buffer) - CHUNK // 4, start)) + 1 or start
-        yield from self._scan(buffer, start, ending)
+            # Enough is held back for a line's context, and for the log's end.
+            while len(buffer) - start > 3 * _BLOCK:
+                start = yield from self._block(buffer, start)
+            buffer, start = buffer[max(start - REACH, 0) :], min(start, REACH)
+            self._allowance += _MORE_EACH_CHUNK
         self._repeats.clear()
-        self._uses.clear()
-        yield from self._scan(buffer, ending, len(buffer))
+        self._spent.clear()
+        while start < len(buffer):
+            start = yield from self._block(buffer, start)
         self.lines += bool(buffer) and not buffer.endswith(b"\n")
 
     def _next(self, chunks: Iterator[bytes]) -> bytes:
@@ -57,52 +62,60 @@ class Scanner:
                 parts.append(part)
                 size += len(part)
             # A colour code that the chunk's end cuts in two would stay.
-            if size >= CHUNK and b"\x1b" in parts[-1][-40:]:
+            if size >= CHUNK and b"\x1b" in parts[-1][-12:]:
                 parts.append(next(chunks, b""))
         except Unreadable as error:
             self.unreadable = str(error)
-        joined = b"".join(parts)
-        return (_TERMINAL_CODE.sub(b"", joined) or b" ") if b"\x1b" in joined else joined
+        return (_without_codes(b"".join(parts)) or b" ") if parts else b""
 
-    def _scan(self, buffer: bytes, start: int, stop: int) -> Iterator[Excerpt]:
+    def _find_phrases_among(self, words: frozenset[bytes]) -> list[bytes]:
+        return sorted({phrase for phrase, needed in self._triggers if needed <= words})
+
+    def _block(self, buffer: bytes, start: int) -> Generator[Excerpt, None, int]:
+        """Returns where the next one starts."""
+        stop = min(start + _BLOCK, len(buffer))
+        if stop < len(buffer):
+            stop = buffer.rfind(b"\n", stop - LONGEST, stop) + 1 or stop
+        block = buffer[max(start - _OVERLAP, 0) : stop + _OVERLAP]
+        found: dict[int, int] = {}
+        for phrase in self._phrases_among(self._words.intersection(block.split())):
+            self._add_lines(found, phrase, buffer, start, stop)
         counted = done = start
-        beyond = stop if buffer[stop - 1 : stop] == b"\n" else stop + 64
-        found = (
-            pattern.finditer(buffer, start, beyond) for pattern in (self._triggers, _ERROR_WORD)
-        )
-        for match in merge(*found, key=re.Match.start):
-            at = match.start()
-            if at < done or at >= stop:
-                continue
-            trigger = match[0]
-            if self._uses[trigger] >= self._allowance:
-                if trigger.decode() not in self.passed_over:
-                    number = self.lines + buffer.count(b"\n", counted, at) + 1
-                    self.passed_over[trigger.decode()] = number
-                continue
-            first, done = _line_around(buffer, at)
-            shape = hash(buffer[first:done].translate(None, b"0123456789"))
-            self._repeats[shape] += 1
-            if self._repeats[shape] <= _MOST_REPEATS:
-                self._uses[trigger] += 1
-                self.lines += buffer.count(b"\n", counted, at)
-                counted = at
-                yield Excerpt(buffer, first, done, self.lines + 1)
+        for first, end in sorted(found.items()):
+            if end > done:
+                self.lines += buffer.count(b"\n", counted, max(first, counted))
+                counted, done = max(first, counted), end
+                yield Excerpt(buffer, first, end, self.lines + 1)
         self.lines += buffer.count(b"\n", counted, stop)
+        return stop
+
+    def _add_lines(
+        self, found: dict[int, int], phrase: bytes, buffer: bytes, start: int, stop: int
+    ) -> None:
+        spent = self._spent.get(phrase, 0)
+        while (at := buffer.find(phrase, start, stop + len(phrase) - 1)) >= 0:
+            if spent >= self._allowance:
+                self.passed_over.setdefault(phrase.decode(), self.lines + 1)
+                break
+            first, start = _line_around(buffer, at)
+            if first not in found:
+                shape = hash(buffer[first:start].translate(None, b"0123456789"))
+                self._repeats[shape] += 1
+                if self._repeats[shape] > _MOST_REPEATS:
+                    spent += _COST_OF_A_REPEAT
+                    continue
+                found[first] = start
+            spent += 1 + (start - first) // 1000
+        self._spent[phrase] = spent
 
 
-def _any_trigger(triggers: set[bytes]) -> re.Pattern[bytes]:
-    """Matches from a trigger's first space. What stands before that is checked only if need be."""
-    heads = defaultdict(list)
-    for trigger in sorted(triggers):
-        head, _, tail = trigger.partition(b" ")
-        heads[tail].append(head)
-    telling = {tail for tail, own in heads.items() if len(tail) >= _TELLING or b"" in own}
-    choices = [any_of(telling).pattern]
-    for tail in sorted(heads.keys() - telling, reverse=True):
-        behind = (b"(?<=%b)" % re.escape(head + b" " + tail) for head in heads[tail])
-        choices.append(b"%b(?:%b)" % (re.escape(tail), b"|".join(behind)))
-    return re.compile(b" (?:%b)" % b"|".join(choices))
+def _without_codes(chunk: bytes) -> bytes:
+    # A log uses a few codes very often, and `replace` is several times faster than `sub`.
+    for _ in range(12):
+        if b"\x1b" not in chunk or not (code := _TERMINAL_CODE.search(chunk)):
+            return chunk
+        chunk = chunk.replace(code[0], b"")
+    return _TERMINAL_CODE.sub(b"", chunk)
 
 
 def _line_around(buffer: bytes, at: int) -> tuple[int, int]:

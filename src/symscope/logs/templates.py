@@ -3,13 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 _CHOICE = re.compile(r"\{((?:[^{}]|\{\w+…?\})*\|(?:[^{}]|\{\w+…?\})*)\}")
 _PART = re.compile(r"(\{\w+…?\}|…|'| |\n)")
 _QUOTE = "['`\"\u2018\u2019\u201c\u201d]"
 # What a log may spell otherwise than the template does, so that no trigger spans it.
 _UNCERTAIN = re.compile(r"\{\w+…?\}|…|'|(?<=[.?])(?= )|[^ -~]")
-_LONGEST_TRIGGER = 28
+_WORD = re.compile(r"[^{}…'\s]+")
+
+
+class Trigger(NamedTuple):
+    """What the scanner seeks: a phrase, in the parts of a log that have all of these words."""
+
+    phrase: str
+    words: frozenset[str] = frozenset()
 
 
 class Template:
@@ -17,17 +25,22 @@ class Template:
         self.text = text
         runs = _UNCERTAIN.split(text)
         self.weight = sum(map(len, runs))  # of two that match, the heavier tells more
-        # The words by which the scanner finds its first line. It stops only at spaces.
-        spaced = (run for run in _UNCERTAIN.split(text.partition("\n")[0]) if " " in run)
-        longest = max(spaced, key=len, default="")
-        self.trigger = longest[: longest.find(" ") + _LONGEST_TRIGGER]
-        if " " in self.trigger.rstrip():
-            self.trigger = self.trigger.rstrip()
         self.names = set(re.findall(r"\{([a-z]\w*)…?\}", text))
         self._word = max(re.split(r"\s", " ".join(runs)), key=len)
 
     def search(self, text: str) -> re.Match[str] | None:
         return self._pattern.search(text) if self._word in text else None
+
+    @cached_property
+    def trigger(self) -> Trigger:
+        line = self.text.partition("\n")[0]
+        phrase = max(_UNCERTAIN.split(line), key=lambda run: len(run.strip())).strip()[:40]
+        # Punctuation may cling to the outer words, so they serve only for want of others.
+        first, *inner, _ = [*line.split(" "), *[""] * (" " not in line)]
+        words = [*filter(_WORD.fullmatch, inner)] or [first] * bool(
+            re.fullmatch(r"[\w#[.:-]+", first)
+        )
+        return Trigger(phrase, frozenset(words))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -47,7 +60,9 @@ def _spelt(before: str, part: str, after: str) -> str:
         return re.escape(part)
     letter = "." if part.endswith("…}") or before == after == "'" else r"\S"
     start = "" if before else r"(?<![^\s'\"`])"
-    return f"{start}(?P<{part.strip('{}…')}>{letter}+{'?' if after else ''})"
+    name = part.strip("{}…")
+    group = ":" if name == "_" else f"P<{name}>"
+    return f"{start}(?{group}{letter}+{'?' if after else ''})"
 
 
 def templates(texts: str | Iterable[str]) -> tuple[Template, ...]:
@@ -64,6 +79,6 @@ def _choices(text: str) -> Iterator[str]:
 
 
 def fields_of(match: re.Match[str]) -> dict[str, str]:
-    """Without the punctuation of the sentence around them. `{_}` is matched and dropped."""
+    """Without the punctuation of the sentence around them."""
     values = {name: value.strip().rstrip(",;:.") for name, value in match.groupdict().items()}
-    return {name: value for name, value in values.items() if value and name != "_"}
+    return {name: value for name, value in values.items() if value}

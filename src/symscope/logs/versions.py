@@ -10,7 +10,7 @@ from symscope.components import suppliers
 from symscope.logs.knowledge import knowledge
 from symscope.logs.lines import Excerpt
 from symscope.logs.results import VersionChange
-from symscope.logs.templates import fields_of
+from symscope.logs.templates import Trigger, fields_of
 
 _NAME_AND_VERSION = re.compile(r"([A-Za-z][\w.+-]*?)-(\d[\w.+!]*)(?:-|$)")
 _ROWS = {
@@ -33,7 +33,7 @@ class Versions:
         self.found: dict[str, list[str]] = {}
 
     @staticmethod
-    def triggers() -> set[str]:
+    def triggers() -> set[Trigger]:
         return {template.trigger for template, _ in knowledge().versions}
 
     def read(self, excerpt: Excerpt) -> None:
@@ -49,9 +49,9 @@ class Versions:
 def _mentions(excerpt: Excerpt) -> Iterator[tuple[str, str]]:
     line = excerpt.line.text
     for template, constants in knowledge().versions:
-        if template.trigger not in f" {line}":
+        if template.trigger.phrase not in line:
             continue
-        text = "\n".join([line, *(more.text for more in excerpt.after[:3])])
+        text = "\n".join([line, *(more.text for more in excerpt.later(3))])
         match = template.search(line) or template.search(text)
         if not match or match.start() > len(line):
             continue
@@ -59,7 +59,7 @@ def _mentions(excerpt: Excerpt) -> Iterator[tuple[str, str]]:
         if "table" in fields:
             yield from _rows(excerpt, _ROWS[fields["table"]])
         elif "version" in fields:
-            yield fields["name"].partition("[")[0].partition(":")[0], fields["version"]
+            yield re.split(r"[][:<>=!~]", fields["name"])[0], fields["version"]
         for word in " ".join(fields.get(key, "") for key in ("list", "archive", "rpm")).split():
             if pair := _NAME_AND_VERSION.match(re.split(r"[/\\]", word)[-1]):
                 yield pair[1], pair[2].replace("%2B", "+")
@@ -67,7 +67,7 @@ def _mentions(excerpt: Excerpt) -> Iterator[tuple[str, str]]:
 
 
 def _rows(excerpt: Excerpt, row: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    texts = (line.text for line in excerpt.table())
+    texts = (line.text for line in excerpt.later(1500))
     body = (text for text in texts if not re.match(r"\s*(#|- |--|$|shell: |env:)", text))
     yield from ((m[1], m[2]) for m in takewhile(bool, map(row.match, body)) if m)
 

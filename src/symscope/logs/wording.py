@@ -27,6 +27,7 @@ class Confirmation(NamedTuple):
     fixes: list[str]
     files: list[str]
     lenders: dict[str, str]
+    libraries: list[str]  # that the log left nameless
 
 
 def leaf_of(path: str) -> str:
@@ -54,6 +55,7 @@ def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None)
     later = sorted([*cause.faults[1:], *cause.follow_on], key=lambda event: event.line.number)
     here = line_of(cause.log, cause.first)
     files = [*(confirmed.files if confirmed else ()), *(cause.fields.get(key) for key in _FILES)]
+    culprits = [*confirmed.libraries, *confirmed.files] if confirmed else []
     fixes = confirmed.fixes if confirmed and confirmed.fixes else _filled(kind.fixes, words)
     return LogFinding(
         id=":".join(filter(None, cause.identity)),
@@ -67,7 +69,7 @@ def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None)
         log=cause.log,
         line=here.line,
         text=here.text,
-        subjects=tuple(dict.fromkeys([*_subjects(cause), *(confirmed.files if confirmed else ())])),
+        subjects=tuple(dict.fromkeys([*_subjects(cause), *culprits])),
         follow_on=tuple(line_of(cause.log, event) for event in later),
         command=None if confirmed else _command(cause, words, names),
     )
