@@ -33,6 +33,7 @@ def zipped(members):
     [
         LOG.replace("\n", "\r\n").encode("utf-16"),
         LOG.encode("utf-16-le"),
+        LOG.replace("\n", "\r").encode(),
         LOG.encode("utf-8-sig"),
         gzip.compress(LOG.encode()),
         gzip.compress(LOG.encode("utf-16")),
@@ -40,7 +41,7 @@ def zipped(members):
         LOG.replace("CMake Error", "10%\r20%\rCMake Error").encode(),
         LOG.replace("GNU", "Gr\xfc\xdfe").encode("cp1252"),
     ],
-    ids=["powershell", "no bom", "bom", "gzip", "gzip utf-16", "pasted", "progress", "cp1252"],
+    ids=["powershell", "no bom", "cr", "bom", "gzip", "gzip utf-16", "pasted", "progress", "cp1252"],
 )
 def test_a_saved_form(explain, content):
     assert causes(explain(content)) == CAUSE

@@ -10,6 +10,7 @@ from symscope.inputs.keywords import MachineOptions, Options, Target, Targets, s
 from symscope.logs import events, versions
 from symscope.logs.causes import Cause, judge, merged
 from symscope.logs.machine import machine_flags
+from symscope.logs.matching import patterns_by_phrase
 from symscope.logs.results import Diagnosis, LogLine, VersionChange
 from symscope.logs.scanning import Scanner
 from symscope.logs.streams import streams_of
@@ -94,7 +95,7 @@ class _Logs:
             self._leave_open(
                 "unreadable", name, f"{scanner.unreadable}{where}", "give the whole log"
             )
-        passed_over = scanner.passed_over.keys() & events.fault_phrases()
+        passed_over = scanner.passed_over.keys() & patterns_by_phrase().keys()
         if passed_over and not verdict.causes:
             line = min(scanner.passed_over[trigger] for trigger in passed_over)
             reason = f"from line {line:,} on, it has too many lines like errors to read them all"

@@ -1,21 +1,14 @@
 """What each line that the scanner stops at turns out to be."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache
 
-from symscope.logs import backtraces
-from symscope.logs.knowledge import Condition, Kind, Pattern, knowledge
+from symscope.logs import backtraces, matching
+from symscope.logs.knowledge import Kind, knowledge
 from symscope.logs.lines import Excerpt, Line
-from symscope.logs.names import Name
-from symscope.logs.templates import Template, Trigger, fields_of, templates
+from symscope.logs.templates import Trigger, templates
 
-# Tools that wrap their message under a heading, at any word.
-_WRAPPED = re.compile(
-    r"\s*(CMake Error\b|\u00d7 (No solution|Failed)|x No solution|error: (Distribution|Failed to|No sol))"
-)
 _ERROR = re.compile(
     r"(?<![\w-])(?:(?:fatal )?error(?: [A-Z]+\d+ ?|\[\w+\])?|ERROR|[\w.]*(?:Error|Exception)):(?!:)"
     r"(?!\s*$)|^\s*(?:CMake Error|\u00d7 No solution)|Segmentation fault|Illegal instruction"
@@ -70,18 +63,6 @@ def triggers() -> set[Trigger]:
     return found.union(_ENDS_OF_ERROR_WORDS)
 
 
-def fault_phrases() -> set[str]:
-    return set(_patterns_by_trigger())
-
-
-@cache
-def _patterns_by_trigger() -> dict[str, list[Pattern]]:
-    found: dict[str, list[Pattern]] = {}
-    for pattern in knowledge().patterns:
-        found.setdefault(pattern.template.trigger.phrase, []).append(pattern)
-    return found
-
-
 class Reader:
     def __init__(self) -> None:
         self._taken: set[int] = set()  # the lines of the last wrapped message
@@ -112,65 +93,31 @@ class Reader:
         if line.text.lstrip().startswith("CMake Error"):
             words = [line.text, *(more.text.strip() for more in excerpt.indented())]
             line = line._replace(text=" ".join(words))
-        is_harmless = _is_harmless(excerpt, error.start())
-        event, previous = (
-            Event(Role.ERROR, line, is_harmless=is_harmless),
-            self._run_continued_by(line, None),
-        )
+        event = Event(Role.ERROR, line, is_harmless=_is_harmless(excerpt, error.start()))
+        previous = self._run_continued_by(line, None)
         event.surroundings = previous.surroundings if previous else _around(excerpt)
         return _with_backtrace(event, excerpt)
 
     def _fault(self, excerpt: Excerpt) -> Event | None:
-        line = excerpt.line
-        if _WRAPPED.match(line.text):
-            parts = [line, *excerpt.indented()]
-            self._taken = {part.number for part in parts[1:]}
-            patterns, joint, reach = list(knowledge().patterns), " ", len(parts)
+        message = matching.Message(excerpt)
+        self._taken = message.taken or self._taken
+        if not (found := message.best_match()):
+            return None
+        pattern, fields, line, start = found
+        event = Event(Role.FAULT, line, pattern.kind, fields, needs_sequel=pattern.is_warning)
+        event.is_harmless = not pattern.is_warning and _is_harmless(excerpt, start)
+        comes_in_runs = pattern.kind.stage in ("link", "compile")
+        previous = self._run_continued_by(line, pattern.kind) if comes_in_runs else None
+        if previous and previous.is_harmless == event.is_harmless:
+            _continue_run(event, previous)
         else:
-            found = _patterns_by_trigger().items()
-            patterns = [p for trigger, own in found if trigger in line.text for p in own]
-            parts, joint, reach = [line, *(excerpt.later(6) if patterns else ())], "\n", 1
-        texts = [line.text, *(part.text.strip(" │") for part in parts[1:])]
-        ends = [len(joint.join(texts[: count + 1])) for count in range(reach)]
-        for pattern, match in _matches(patterns, joint.join(texts)):
-            fields = {
-                **pattern.fields,
-                **fields_of(match),
-                **({"wrapped": "1"} if joint == " " else {}),
-            }
-            if match.start() <= ends[-1] and _holds(pattern.condition, fields, excerpt):
-                place = next(p for p, end in zip(parts, ends, strict=False) if match.start() <= end)
-                event = Event(
-                    Role.FAULT, place, pattern.kind, fields, needs_sequel=pattern.is_warning
-                )
-                event.is_harmless = not pattern.is_warning and _is_harmless(excerpt, match.start())
-                previous = self._run_continued_by(place, pattern.kind)
-                if (
-                    previous
-                    and previous.is_harmless == event.is_harmless
-                    and pattern.kind.stage in ("link", "compile")
-                ):
-                    _continue_run(event, previous)
-                else:
-                    _read_around(event, pattern.kind, excerpt)
-                return event
-        return None
-
-
-def _matches(patterns: list[Pattern], text: str) -> Iterator[tuple[Pattern, re.Match[str]]]:
-    """The most telling first: one with conditions, then the wordiest."""
-
-    def rank(pattern: Pattern) -> tuple[bool, int]:
-        return bool(pattern.condition.where or pattern.condition.near), pattern.template.weight
-
-    for pattern in sorted(patterns, key=rank, reverse=True):
-        if match := pattern.template.search(text):
-            yield pattern, match
+            _read_around(event, pattern.kind, excerpt)
+        return event
 
 
 def _continue_run(event: Event, previous: Event) -> None:
     event.surroundings = previous.surroundings
-    _add_derived(event.fields)
+    matching.add_derived(event.fields)
     for other, fields in previous.refinements.items():
         conditions = (c for _, c in other.refinements if c.admits(fields))
         if any(condition.admits(event.fields) for condition in conditions):
@@ -180,13 +127,13 @@ def _continue_run(event: Event, previous: Event) -> None:
 def _read_around(event: Event, kind: Kind, excerpt: Excerpt) -> None:
     fields = event.fields
     event.surroundings = _around(excerpt)
-    _add_context(kind, fields, excerpt)
-    _add_derived(fields)
+    matching.add_context(kind, fields, excerpt)
+    matching.add_derived(fields)
     for other in knowledge().kinds.values():
         for bases, condition in other.refinements:
             more = dict(fields)
-            if kind.name in bases and _holds(condition, more, excerpt):
-                _add_context(other, more, excerpt)
+            if kind.name in bases and matching.holds(condition, more, excerpt):
+                matching.add_context(other, more, excerpt)
                 event.refinements.setdefault(other, more)
     event.frames = backtraces.frames_near(excerpt) if kind.stage == "run" else ()
 
@@ -198,58 +145,6 @@ def _with_backtrace(event: Event, excerpt: Excerpt) -> Event:
             event.role, event.fields = Role.FAULT, split
             event.kind = knowledge().kinds["split-library-crash"]
     return event
-
-
-def _holds(condition: Condition, fields: dict[str, str], excerpt: Excerpt) -> bool:
-    """If it does, what `near` captured is added to `fields`."""
-    if not condition.admits(fields):
-        return False
-    near = _nearest(condition.near, excerpt) if condition.near else {}
-    if near is None:
-        return False
-    if condition.unless and _nearest(condition.unless, excerpt, 12) is not None:
-        return False
-    fields.update(near | fields)
-    return True
-
-
-def _add_context(kind: Kind, fields: dict[str, str], excerpt: Excerpt) -> None:
-    for template in kind.context:
-        if not template.names <= fields.keys():
-            fields.update((_nearest((template,), excerpt) or {}) | fields)
-    if kind.stage in ("load", "run") and (package := backtraces.importer(excerpt, fields)):
-        fields.setdefault("importer", package)
-
-
-def _add_derived(fields: dict[str, str]) -> None:
-    if "symbol" in fields:
-        name = Name(fields["symbol"])
-        if name.string_abi:
-            fields["string_abi"] = name.string_abi
-        if name.is_imported:
-            fields["imported"] = "c++" if name.is_cxx else "c"
-    if package := backtraces.package_of(fields.get("header", "")):
-        fields.setdefault("package", package)
-    if "requirement" in fields:
-        end = r"[^\w.-]|-\d" if fields["requirement"].endswith(".whl") else r"[^\w.-]"
-        fields["package"] = re.split(end, fields["requirement"])[0]
-    elif "package" in fields:
-        fields["package"] = fields["package"].partition(".")[0]
-
-
-def _nearest(
-    wanted: tuple[Template, ...], excerpt: Excerpt, reach: int = 60
-) -> dict[str, str] | None:
-    here = excerpt.line
-    lines = [here, *excerpt.after[:reach], *excerpt.before[:reach]]
-    whole = "\n".join(line.text for line in lines)
-    present = [template for template in wanted if template.search(whole)]
-    for line in sorted(lines, key=lambda line: abs(line.number - here.number)) if present else ():
-        for template in present:
-            if match := template.search(line.text):
-                return fields_of(match)
-    # It spans lines.
-    return next((fields_of(m) for template in present if (m := template.search(whole))), None)
 
 
 def _is_harmless(excerpt: Excerpt, start: int) -> bool:

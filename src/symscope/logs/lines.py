@@ -9,6 +9,7 @@ from typing import NamedTuple
 LONGEST = 6000
 REACH = 1 << 16  # how far from a line its neighbours are sought, in bytes
 
+_BRANCHES = ("├", "╰", "|->", "`->")  # of uv's tree of causes
 _NEAR = 60
 _OTHER_JOBS = 60  # how many lines of theirs may lie between
 
@@ -24,7 +25,7 @@ _PREFIXES = (
     r"(?P<compose>[A-Za-z][\w.-]{0,80}[-_]\d+) +\|(?: |$)",
     r" {0,8}(?P<msbuild>\d{1,4})(?::\d+)?>",
     r"\[(?P<parallel>(?!stderr|stdout|notice|error)[A-Za-z][\w./-]{0,60})\]:? ",
-    r"remote: |Step #\d+(?: - \S+)?: |DEBUG |##\[error\]|E(?= {2,})| {0,8}│(?: |$)",
+    r"remote: |Step #\d+(?: - \S+)?: |DEBUG |##\[error\]|E(?= {2,})",
 )
 _PREFIX = re.compile("|".join(_PREFIXES))
 # A colour code that lost its escape character when it was pasted.
@@ -44,7 +45,7 @@ class Line(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _cleaned(raw: bytes) -> tuple[str, str]:
-    text = raw.decode("utf-8", "replace").replace("\xa0", " ").rstrip()
+    text = raw.decode("utf-8", "replace").replace("\xa0", " ").replace("│", " ").rstrip()
     if re.search(r"\[0*m", text):
         text = _COLOUR_REMAINS.sub("", text)
     lane = ""
@@ -100,6 +101,6 @@ class Excerpt:
     def indented(self) -> Iterator[Line]:
         for line in self.after:
             if line.text.strip():
-                if line.indent <= self.line.indent:
+                if line.indent <= self.line.indent and not line.text.lstrip().startswith(_BRANCHES):
                     return
                 yield line

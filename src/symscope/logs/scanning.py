@@ -66,7 +66,8 @@ class Scanner:
                 parts.append(next(chunks, b""))
         except Unreadable as error:
             self.unreadable = str(error)
-        return (_without_codes(b"".join(parts)) or b" ") if parts else b""
+        chunk = (_without_codes(b"".join(parts)) or b" ") if parts else b""
+        return chunk if self.lines or b"\n" in chunk else chunk.replace(b"\r", b"\n")
 
     def _find_phrases_among(self, words: frozenset[bytes]) -> list[bytes]:
         return sorted({phrase for phrase, needed in self._triggers if needed <= words})

@@ -17,6 +17,7 @@ from symscope.logs.versions import Versions
 from symscope.rules.wording import count, listing, printable
 
 _FILES = ("library", "file", "other")
+_ALWAYS_SUBJECTS = ("library", "file", "module", "package", "importer", "version", "tool")
 _LONGEST_TEXT = 600
 
 
@@ -105,7 +106,7 @@ def _filled(sentences: Iterable[str], words: Mapping[str, str]) -> Iterator[str]
 
 
 def _subjects(cause: Cause) -> Iterator[str]:
-    for key in cause.kind.subjects:
+    for key in (*cause.kind.subjects, *_ALWAYS_SUBJECTS):
         for value in dict.fromkeys(f.fields[key] for f in cause.faults if key in f.fields):
             if key == "symbol":
                 name = Name(value)
