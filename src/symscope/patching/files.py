@@ -1,0 +1,60 @@
+"""The patch files that paths stand for, in order."""
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+_SUFFIXES = (".patch", ".diff")
+
+
+@dataclass(frozen=True)
+class PatchFile:
+    name: str
+    path: Path
+    text: str = ""
+    error: str = ""  # why it cannot be read
+
+
+def patch_files(path: Path, is_alone: bool) -> Iterator[PatchFile]:
+    """Names are relative to a folder only if it is the one path, since two could share them."""
+    if not os.path.isdir(path):
+        yield _read(path.as_posix(), path)
+        return
+    errors: list[OSError] = []
+    found: dict[Path, str] = {}
+    for folder, folders, names in os.walk(path, onerror=errors.append):
+        folders[:] = [name for name in folders if name != ".git"]
+        found |= {Path(folder, name): "" for name in names if name.lower().endswith(_SUFFIXES)}
+    found |= {Path(error.filename): _cause(error) for error in errors}
+    for file in sorted(found, key=lambda file: file.parts):
+        name = (file.relative_to(path) if is_alone and file != path else file).as_posix()
+        yield PatchFile(name, file, error=found[file]) if found[file] else _read(name, file)
+
+
+def _read(name: str, path: Path) -> PatchFile:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            return PatchFile(name, path, error="it is not a regular file")
+        # A patch carries its source's bytes, whatever their encoding.
+        text = path.read_bytes().decode("utf-8", "surrogateescape")
+    except OSError as error:
+        return PatchFile(name, path, error=_cause(error))
+    error_in_form = _unusable(text)
+    return PatchFile(name, path, "" if error_in_form else text, error_in_form)
+
+
+def _unusable(text: str) -> str:
+    """Such a file would otherwise be blamed for a missing tag."""
+    if not text.strip():
+        return "it is empty"
+    if "\0" in text.partition("\n")[0]:
+        return "it is binary or UTF-16, which git cannot apply"
+    if "\r" in text and "\n" not in text:
+        return "its lines end in CR alone, which git cannot apply"
+    return ""
+
+
+def _cause(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
