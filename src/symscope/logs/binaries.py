@@ -148,7 +148,7 @@ class Binaries:
                     yield from [file] if wanted in read_contents(content).defined else []
 
     def _add_library(self, found: Confirmation, cause: Cause) -> None:
-        wanted = leaf_of(cause.fields.get("library", ""))
+        wanted = words_of(cause).get("library", "")
         stem = library_stem(wanted).lower().removeprefix("lib")
         for file, binary, _ in self._each_binary() if wanted else ():
             if library_stem(binary.leaf).lower().removeprefix("lib") == stem:

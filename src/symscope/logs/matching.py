@@ -106,7 +106,7 @@ def add_derived(fields: dict[str, str]) -> None:
         if name.string_abi:
             fields["string_abi"] = name.string_abi
         if name.is_imported:
-            fields["imported"] = "c++" if name.is_cxx else "c"
+            fields["imported"] = name.raw
     if package := backtraces.package_of(fields.get("header", "")):
         fields.setdefault("package", package)
     if "requirement" in fields:

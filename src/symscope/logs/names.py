@@ -56,10 +56,6 @@ class Name:
         return (head if "operator " in head else head.rpartition(" ")[2].lstrip("*&")) or name
 
     @property
-    def is_cxx(self) -> bool:
-        return self.qualified != self.raw or "::" in self.raw
-
-    @property
     def for_lookup(self) -> bytes:
         """A name that the catalogue's index files where it would file the real one."""
         parts = self.qualified.encode().split(b"::")

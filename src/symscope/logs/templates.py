@@ -9,7 +9,7 @@ _CHOICE = re.compile(r"\{((?:[^{}]|\{\w+…?\})*\|(?:[^{}]|\{\w+…?\})*)\}")
 _PART = re.compile(r"(\{\w+…?\}|…|'| |\n)")
 _QUOTE = "['`\"\u2018\u2019\u201c\u201d]"
 # What a log may spell otherwise than the template does, so that no trigger spans it.
-_UNCERTAIN = re.compile(r"\{\w+…?\}|…|'|(?<=[.?])(?= )|[^ -~]")
+_UNCERTAIN = re.compile(r"\{\w+…?\}|…|'|(?<=[.?])(?= )|\n")
 _WORD = re.compile(r"[^{}…'\s]+")
 
 

@@ -113,6 +113,8 @@ def _subjects(cause: Cause) -> Iterator[str]:
                 yield from (name.qualified, name.printed)
             else:
                 yield leaf_of(value) if key in _FILES else value
+                if key == "library" and f"-l{value}" in cause.first.line.text:
+                    yield f"-l{value}"
 
 
 def _evidence(
