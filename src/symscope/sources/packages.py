@@ -1,0 +1,47 @@
+"""What is known of other projects: their modules, what they bring, and who lends libraries."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+
+from packaging.utils import canonicalize_name
+
+from symscope.sources.settings import Table
+
+# In the standard library of some supported Python, perhaps not of the one that runs symscope.
+_ONCE_STANDARD = "distutils imp cgi pipes lib2to3 annotationlib compression __main__".split()
+
+
+@cache
+def _data() -> Table:
+    return tomllib.loads(files(__package__).joinpath("packages.toml").read_text("utf-8"))
+
+
+def is_standard(module: str) -> bool:
+    return module in sys.stdlib_module_names or module in _ONCE_STANDARD
+
+
+def project_of(module: str) -> str:
+    return canonicalize_name(_data()["projects"].get(module, module))
+
+
+def with_companions(projects: Iterable[str]) -> set[str]:
+    found: list[str] = [canonicalize_name(name) for name in projects]
+    for name in found:
+        found += [other for other in _data()["brings"].get(name, ()) if other not in found]
+    return set(found)
+
+
+def may_provide(project: str, module: str) -> bool:
+    """Generous, since projects decorate their module's name: `pyfoo`, `python-foo`, `foo-bin`."""
+    wanted = project_of(module)
+    bare = re.sub(r"^py(thon)?-?|-?py$|\d+$", "", project)
+    return wanted in (project, bare) or f"-{wanted}-" in f"-{project}-"
+
+
+def lender_of(sign: str) -> str | None:
+    lenders: dict[str, str] = _data()["lenders"]
+    return next((name for name, pattern in lenders.items() if re.search(pattern, sign)), None)

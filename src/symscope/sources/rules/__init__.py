@@ -1,0 +1,1 @@
+"""One obstacle a file."""
