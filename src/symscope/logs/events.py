@@ -14,7 +14,11 @@ _ERROR = re.compile(
     r"(?!\s*$)|^\s*(?:CMake Error|\u00d7 No solution)|Segmentation fault|Illegal instruction"
     r"|Bus error|Abort trap|\(core dumped\)|received signal SIG|terminate called|fatal exception"
 )
-_ENDS_OF_ERROR_WORDS = (Trigger("rror:"), Trigger("xception:"))
+_ENDS_OF_ERROR_WORDS = (
+    Trigger("rror:"),
+    Trigger("xception:"),
+    Trigger(" error :", frozenset(["error"])),
+)
 _OF_OTHER_ERRORS = templates(
     [
         "{ERROR: |CMake Error |Segmentation fault|Illegal instruction|Bus error|Abort trap}",

@@ -30,6 +30,7 @@ _PREFIXES = (
 _PREFIX = re.compile("|".join(_PREFIXES))
 # A colour code that lost its escape character when it was pasted.
 _COLOUR_REMAINS = re.compile(r"(?:\^\[|␛|\ufffd)?\[(?:\d{1,2}(?:;\d{1,3}){0,8})?m(?:\[K)?")
+_MSBUILD_PROJECT = re.compile(r" \[[^][]*proj\]$")
 _LOG_LEVELS = frozenset("INFO DEBUG WARN WARNING ERROR FATAL CRITICAL".split())
 
 
@@ -48,6 +49,8 @@ def _cleaned(raw: bytes) -> tuple[str, str]:
     text = raw.decode("utf-8", "replace").replace("\xa0", " ").replace("│", " ").rstrip()
     if re.search(r"\[0*m", text):
         text = _COLOUR_REMAINS.sub("", text)
+    if "proj]" in text or "error :" in text:
+        text = _MSBUILD_PROJECT.sub("", text).replace("error :", "error:")
     lane = ""
     for _ in range(5):
         if not (prefix := _PREFIX.match(text)):

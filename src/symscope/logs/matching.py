@@ -46,8 +46,10 @@ class Message:
             self._patterns = list(knowledge().patterns)
             self._lines = [line, *excerpt.indented()]
         else:
-            known = patterns_by_phrase().items()
-            self._patterns = [p for phrase, own in known if phrase in line.text for p in own]
+            known, text = patterns_by_phrase().items(), line.text
+            if "rror" in text:  # a terminal or a compiler may have broken it in two
+                text = " ".join([text, *(more.text.strip() for more in excerpt.later(1))])
+            self._patterns = [p for phrase, own in known if phrase in text for p in own]
             self._lines = [line, *(excerpt.later(6) if self._patterns else ())]
 
     @property

@@ -111,7 +111,7 @@ def _subjects(cause: Cause) -> Iterator[str]:
             if key == "symbol":
                 name = Name(value)
                 yield from (name.qualified, name.printed)
-            else:
+            elif value != "LINK":
                 yield leaf_of(value) if key in _FILES else value
                 if key == "library" and f"-l{value}" in cause.first.line.text:
                     yield f"-l{value}"
