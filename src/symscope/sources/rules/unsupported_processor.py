@@ -1,6 +1,7 @@
 """The build stops for this processor, and not for a common one."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 
 from symscope.results import Finding
@@ -13,6 +14,7 @@ def check(scene: Scene) -> Iterator[Finding]:
     """Reading the build again for other processors sees through any derived variable."""
     platform = scene.machine.platform
     pending = {refusal.place: refusal for refusal in scene.build.refusals}
+    per_file: Counter[str] = Counter()  # for ids, which must outlast a change of line numbers
     for arch in ("x86_64", "arm64"):
         if not pending or arch == platform.arch:
             continue
@@ -22,9 +24,11 @@ def check(scene: Scene) -> Iterator[Finding]:
         for place in sorted(pending.keys() - reached):
             refusal = pending.pop(place)
             message = textwrap.shorten(shown(refusal.message), 100, placeholder="…")
+            per_file[place.path] += 1
+            ordinal = per_file[place.path]
             yield RULE.finding(
                 "warning",
-                [place.path],
+                [place.path] if ordinal == 1 else [place.path, str(ordinal)],
                 f"{place.path} stops the build on {platform.processor}",
                 evidence=[
                     f"{refusal.test} has a test that {arch} gets past",
