@@ -3,54 +3,64 @@
 The names in `__all__` are the public interface. Everything else is private.
 """
 
-from symscope.api import check, run, tree, why
-from symscope.errors import DownloadError, Error, InputError
-from symscope.fixing.commands import fix
-from symscope.fixing.results import FileEdit, FixReport, Move, Refusal
-from symscope.licensing.commands import licenses
-from symscope.licensing.results import Component, LicenseReport
-from symscope.linking import link
-from symscope.logs.commands import explain
-from symscope.logs.results import Diagnosis, LogFinding, LogLine, VersionChange
-from symscope.releases.commands import bisect, diff, exports
-from symscope.releases.results import (
-    Bisection,
-    Diff,
-    ExportChange,
-    Inventory,
-    Library,
-    LibraryChange,
-    Package,
-    PackageChange,
-    Snapshot,
-    Trial,
-)
-from symscope.renaming.commands import rename
-from symscope.renaming.results import RenamedArchive, Renaming
-from symscope.results import (
-    Analysed,
-    Attempt,
-    Binding,
-    Definition,
-    Departure,
-    Dependency,
-    Explanation,
-    Finding,
-    LinkReport,
-    LinkStep,
-    Opening,
-    Report,
-    Run,
-    RunReport,
-    Tree,
-    Unchecked,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from symscope.api import check, run, tree, why
+    from symscope.errors import DownloadError, Error, InputError
+    from symscope.fixing.commands import fix
+    from symscope.fixing.results import FileEdit, FixReport, Move, Refusal
+    from symscope.licensing.commands import licenses
+    from symscope.licensing.results import Component, LicenseReport
+    from symscope.linking import link
+    from symscope.logs.commands import explain
+    from symscope.logs.results import Diagnosis, LogFinding, LogLine, VersionChange
+    from symscope.patching.commands import patches
+    from symscope.patching.results import Patch, PatchReport
+    from symscope.porting.commands import port
+    from symscope.porting.results import Availability, Blocker, Plan, PortedPackage, PortReport
+    from symscope.releases.commands import bisect, diff, exports
+    from symscope.releases.results import (
+        Bisection,
+        Diff,
+        ExportChange,
+        Inventory,
+        Library,
+        LibraryChange,
+        Package,
+        PackageChange,
+        Snapshot,
+        Trial,
+    )
+    from symscope.renaming.commands import rename
+    from symscope.renaming.results import RenamedArchive, Renaming
+    from symscope.results import (
+        Analysed,
+        Attempt,
+        Binding,
+        Definition,
+        Departure,
+        Dependency,
+        Explanation,
+        Finding,
+        LinkReport,
+        LinkStep,
+        Opening,
+        Report,
+        Run,
+        RunReport,
+        Tree,
+        Unchecked,
+    )
 
 __all__ = [
     "Analysed",
     "Attempt",
+    "Availability",
     "Binding",
     "Bisection",
+    "Blocker",
     "Component",
     "Definition",
     "Departure",
@@ -77,6 +87,11 @@ __all__ = [
     "Opening",
     "Package",
     "PackageChange",
+    "Patch",
+    "PatchReport",
+    "Plan",
+    "PortReport",
+    "PortedPackage",
     "Refusal",
     "RenamedArchive",
     "Renaming",
@@ -96,8 +111,50 @@ __all__ = [
     "fix",
     "licenses",
     "link",
+    "patches",
+    "port",
     "rename",
     "run",
     "tree",
     "why",
 ]
+
+# Importing every command would take longer than checking a small wheel.
+_HOMES = {
+    "api": "check run tree why",
+    "errors": "DownloadError Error InputError",
+    "fixing.commands": "fix",
+    "fixing.results": "FileEdit FixReport Move Refusal",
+    "licensing.commands": "licenses",
+    "licensing.results": "Component LicenseReport",
+    "linking": "link",
+    "logs.commands": "explain",
+    "logs.results": "Diagnosis LogFinding LogLine VersionChange",
+    "patching.commands": "patches",
+    "patching.results": "Patch PatchReport",
+    "porting.commands": "port",
+    "porting.results": "Availability Blocker Plan PortedPackage PortReport",
+    "releases.commands": "bisect diff exports",
+    "releases.results": """Bisection Diff ExportChange Inventory Library LibraryChange Package
+        PackageChange Snapshot Trial""",
+    "renaming.commands": "rename",
+    "renaming.results": "RenamedArchive Renaming",
+    "results": """Analysed Attempt Binding Definition Departure Dependency
+        Explanation Finding LinkReport LinkStep Opening Report Run RunReport Tree
+        Unchecked""",
+}
+
+
+def _on_demand(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # where it would make every name valid
+    __getattr__ = _on_demand
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,15 +1,12 @@
 """The public functions. Each does what the command of its name does, and prints nothing."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import TypeVar, Unpack
 
 from symscope.errors import InputError
 from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Targets, selection_of, strings
-from symscope.licensing import commands as licensing
-from symscope.licensing import missing_license
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
 from symscope.results import (
@@ -20,14 +17,12 @@ from symscope.results import (
     Explanation,
     Finding,
     Report,
-    RuleInfo,
     Run,
     RunReport,
     Tree,
     Unchecked,
 )
 from symscope.rules import CHECK_RULES, unchecked, unreadable_file
-from symscope.rules.link import LINK_RULES
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.summary import summary_of
 from symscope.views import tree as tree_view
@@ -46,7 +41,9 @@ def check(targets: Targets = (), *, licenses: bool = False, **options: Unpack[Op
     for analysis in survey:
         findings += [finding for rule in CHECK_RULES for finding in rule.check(analysis)]
         if licenses:
-            findings += licensing.findings_for(analysis.install)
+            from symscope.licensing.commands import findings_for  # its catalogue is large
+
+            findings += findings_for(analysis.install)
     return Report(
         findings=merged_findings(findings),
         unchecked=survey.unchecked(),
@@ -114,19 +111,6 @@ def run(
         unchecked=survey.unchecked(with_unreadable=True),
         analysed=tuple(survey.analysed),
     )
-
-
-def rules(name: str | None = None) -> tuple[RuleInfo, ...]:
-    """The documentation of every rule, or of one."""
-    by_name = {rule.name: rule.info for rule in CHECK_RULES}
-    for info in (missing_license.RULE.info, *(rule.info for rule in LINK_RULES)):
-        if first := by_name.get(info.name):  # both commands have it
-            info = replace(first, description=f"{first.description}\n\n{info.description}")
-        by_name[info.name] = info
-    known = list(by_name.values())
-    if name is not None and name not in (info.name for info in known):
-        raise InputError(f"no rule is named {name!r}; there are {', '.join(i.name for i in known)}")
-    return tuple(info for info in known if name in (None, info.name))
 
 
 class Survey:

@@ -41,7 +41,17 @@ def zipped(members):
         LOG.replace("CMake Error", "10%\r20%\rCMake Error").encode(),
         LOG.replace("GNU", "Gr\xfc\xdfe").encode("cp1252"),
     ],
-    ids=["powershell", "no bom", "cr", "bom", "gzip", "gzip utf-16", "pasted", "progress", "cp1252"],
+    ids=[
+        "powershell",
+        "no bom",
+        "cr",
+        "bom",
+        "gzip",
+        "gzip utf-16",
+        "pasted",
+        "progress",
+        "cp1252",
+    ],
 )
 def test_a_saved_form(explain, content):
     assert causes(explain(content)) == CAUSE

@@ -3,33 +3,28 @@
 import gc
 import io
 import sys
+from importlib import import_module
 
 import click
 
-from symscope.cli import (
-    bisect,
-    check,
-    diff,
-    explain,
-    exports,
-    fix,
-    licenses,
-    link,
-    rename,
-    rules,
-    run,
-    tree,
-    why,
-)
 from symscope.errors import Error
 from symscope.index.progress import listener
 from symscope.report.progress import for_standard_error
 from symscope.rules.wording import printable
 
 COULD_NOT_DO_ITS_JOB = 2
+_NAMES = """check why tree run exports diff bisect link fix rename licenses explain port patches
+    rules""".split()
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _NAMES
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Only the command that runs is imported."""
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in _NAMES else None
+
     def invoke(self, ctx: click.Context) -> object:
         listener.set(for_standard_error())
         try:
@@ -50,24 +45,6 @@ def symscope() -> None:
     A TARGET is a wheel, an environment, a folder, one binary, a pylock.toml, a script, or a
     requirement such as torch==2.8.0.
     """
-
-
-for _module in (
-    check,
-    why,
-    tree,
-    run,
-    exports,
-    diff,
-    bisect,
-    link,
-    fix,
-    rename,
-    licenses,
-    explain,
-    rules,
-):
-    symscope.add_command(_module.command)
 
 
 def main() -> None:

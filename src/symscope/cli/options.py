@@ -22,15 +22,19 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
 
 
 # Their names are those of the public functions' keyword arguments.
-machine_options = _together(
-    click.option("--platform", metavar="TAG", help="A wheel tag, or a name such as macos-arm64."),
-    click.option("--python", metavar="X.Y", help="A Python version, or an interpreter's path."),
+index_options = _together(
     click.option("--index-url", "-i", metavar="URL", help="The package index, as in pip."),
     click.option(
         "--extra-index-url", "extra_index_urls", metavar="URL", multiple=True, help="As in pip."
     ),
     click.option("--find-links", "-f", metavar="PLACE", multiple=True, help="As in pip."),
     click.option("--no-index", is_flag=True, help="As in pip."),
+)
+
+machine_options = _together(
+    click.option("--platform", metavar="TAG", help="A wheel tag, or a name such as macos-arm64."),
+    click.option("--python", metavar="X.Y", help="A Python version, or an interpreter's path."),
+    index_options,
     click.option(
         "--no-cache",
         "cache",

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from symscope import api
+from symscope import rulebook
 from symscope.cli.options import emit, output_options_with
 from symscope.report import rules_text
 
@@ -12,7 +12,7 @@ from symscope.report import rules_text
 @output_options_with("markdown")
 def command(rule: str | None, form: str, output: Path | None, verbose: bool) -> None:
     """List the rules, or explain one."""
-    rules = api.rules(rule)
+    rules = rulebook.rules(rule)
 
     def text() -> str:
         if form == "markdown":

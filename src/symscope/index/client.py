@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,7 @@ from symscope.index.connection import Connection
 from symscope.index.metadata import metadata_by_ranges, metadata_file, metadata_in
 from symscope.index.pages import Listing
 from symscope.index.progress import Progress
+from symscope.index.remote_source import RemoteSource, fetched
 from symscope.index.remote_wheel import RemoteWheel
 from symscope.index.requirements_file import read_requirements
 from symscope.index.settings import IndexOptions, effective_settings
@@ -26,14 +28,15 @@ from symscope.platforms.machine import Machine
 
 __all__ = ["Index", "RemoteWheel"]
 
-_PAGES_AT_ONCE = 8
+_PAGES_AT_ONCE = 12
 
 
 class Index:
-    """Finds and fetches wheels. Use it from one thread; it reads each page once."""
+    """Finds and fetches wheels. It reads each page once. Only files may be fetched on threads."""
 
     def __init__(self, options: IndexOptions, progress: Progress) -> None:
         self._settings = effective_settings(options)
+        self.pre = self._settings.pre
         self._progress = progress
         self._connection = Connection(self._settings)
         self._pool = ThreadPoolExecutor(_PAGES_AT_ONCE)
@@ -58,12 +61,12 @@ class Index:
 
     def wheels(self, name: str) -> list[RemoteWheel]:
         """Every wheel of a project, whatever its platform, yanked ones too."""
-        return self._listing(name).wheels
+        return self.listing(name).wheels
 
     def versions(self, name: str) -> set[Version]:
         """Every version of a project, also those that have only a source archive."""
-        listing = self._listing(name)
-        return {wheel.version for wheel in listing.wheels} | {v for _, v in listing.sources}
+        listing = self.listing(name)
+        return {wheel.version for wheel in listing.wheels} | {s.version for s in listing.sources}
 
     def releases(self, requirement: Requirement, machine: Machine) -> list[RemoteWheel]:
         """The best wheel of each matching version, newest first. No constraints apply."""
@@ -86,11 +89,10 @@ class Index:
         self, requirement: Requirement, machine: Machine, hashes: Collection[str] = ()
     ) -> Iterator[RemoteWheel]:
         """As `releases`, but it opens local wheels only as far as the caller goes."""
-        offered = self._listing(requirement.name, requirement.url).wheels
+        offered = self.listing(requirement.name, requirement.url).wheels
         allowed = selection.with_hashes(offered, frozenset(hashes))
-        pre = self._settings.pre
-        for wheel in selection.best_wheels(allowed, requirement.specifier, machine, pre=pre):
-            if selection.fits_python(self._completed(wheel).requires_python, machine):
+        for wheel in selection.best_wheels(allowed, requirement.specifier, machine, pre=self.pre):
+            if selection.fits_python(self.completed(wheel).requires_python, machine):
                 yield wheel
 
     def constrained(
@@ -123,6 +125,9 @@ class Index:
         """The verified files, in the order given: cached, or where they lie if local."""
         return downloads.download(wheels, self._connection, self._progress)
 
+    def fetched(self, source: RemoteSource) -> AbstractContextManager[Path]:
+        return fetched(source, self._connection)
+
     def metadata(self, wheel: RemoteWheel) -> bytes:
         """A wheel's METADATA, by the cheapest way there is."""
         if wheel.url not in self._metadata:
@@ -137,20 +142,19 @@ class Index:
         return self._metadata[wheel.url]
 
     def _explain(self, requirement: Requirement, machine: Machine) -> str:
-        listing = self._listing(requirement.name, requirement.url)
+        listing = self.listing(requirement.name, requirement.url)
         tried = selection.best_wheels(listing.wheels, requirement.specifier, machine, pre=False)
-        listing.wheels = [self._completed(w) if w in tried else w for w in listing.wheels]
+        listing.wheels = [self.completed(w) if w in tried else w for w in listing.wheels]
         locations = self._settings.indexes + self._settings.find_links
         return no_wheel.explain(requirement, machine, listing, locations)
 
-    def _completed(self, wheel: RemoteWheel) -> RemoteWheel:
+    def completed(self, wheel: RemoteWheel) -> RemoteWheel:
         """Fill in Requires-Python for a local wheel, since a folder has no page to state it."""
         if wheel.requires_python or not wheel.path:
             return wheel
-        fields, _ = parse_email(self.metadata(wheel))
-        return replace(wheel, requires_python=fields.get("requires_python"))
+        return replace(wheel, requires_python=_requires_python(self.metadata(wheel)))
 
-    def _listing(self, name: str, url: str | None = None) -> Listing:
+    def listing(self, name: str, url: str | None = None) -> Listing:
         name = canonicalize_name(name)
         if url:
             parts = [Listing()]
@@ -163,7 +167,7 @@ class Index:
             parts = [page.result() for page in self._pages[name]]
         return Listing(
             [wheel for part in parts for wheel in part.wheels if wheel.name == name],
-            [source for part in parts for source in part.sources if source[0] == name and not url],
+            [source for part in parts for source in part.sources if source.name == name],
         )
 
     @cached_property
@@ -186,3 +190,8 @@ class Index:
             file = read_requirements(path)
             found += [*(entry.requirement for entry in file.requirements), *file.constraints]
         return found
+
+
+@lru_cache(256)
+def _requires_python(metadata: bytes) -> str | None:
+    return parse_email(metadata)[0].get("requires_python")

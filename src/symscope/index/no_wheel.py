@@ -20,8 +20,8 @@ def explain(
 ) -> str:
     """The first hurdle that all of a project's files fail."""
     name, specifier = requirement.name, requirement.specifier
-    versions = {wheel.version for wheel in listing.wheels} | {v for _, v in listing.sources}
-    if requirement.url and not versions:
+    versions = {wheel.version for wheel in listing.wheels} | {s.version for s in listing.sources}
+    if requirement.url and not listing.wheels:
         return f"{shown(requirement.url)} is not a wheel of {name}: build one and pass its path"
     if not locations and not versions:
         return f"nowhere to look for {name}: --no-index is set, so pass --find-links"

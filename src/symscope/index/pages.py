@@ -1,20 +1,18 @@
 """What an index's project page, or a --find-links folder or page, lists."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
 import httpx2
-from packaging.utils import parse_sdist_filename
-from packaging.version import Version
 from unearth.collector import IndexHTMLParser
 from unearth.utils import is_archive_file
 
 from symscope.errors import DownloadError, InputError
 from symscope.index.connection import Connection, StatusError
+from symscope.index.remote_source import RemoteSource, source_at
 from symscope.index.remote_wheel import RemoteWheel, filename_of, preferred_hash, wheel_at
 from symscope.index.urls import local_path, shown
 
@@ -25,18 +23,16 @@ _ACCEPT = {"Accept": f"{_JSON}, {_HTML[0]};q=0.2, {_HTML[1]};q=0.1"}
 
 @dataclass
 class Listing:
-    """Wheels, and the names and versions of source archives, which explain a lack of wheels."""
-
     wheels: list[RemoteWheel] = field(default_factory=list)
-    sources: list[tuple[str, Version]] = field(default_factory=list)
+    sources: list[RemoteSource] = field(default_factory=list)
 
     def add(self, url: str, filename: str | None = None, **details: Any) -> None:
         """Take in a file, with the fields of `RemoteWheel` that its page gives."""
         if wheel := wheel_at(url, filename):
             self.wheels.append(replace(wheel, **{k: v for k, v in details.items() if v}))
-        else:
-            with suppress(ValueError):
-                self.sources.append(parse_sdist_filename(filename or filename_of(url)))
+        elif source := source_at(url, filename):
+            own = {k: v for k, v in details.items() if v and hasattr(source, k)}
+            self.sources.append(replace(source, **own))
 
 
 def read_project(connection: Connection, index: str, name: str) -> Listing:
@@ -44,9 +40,9 @@ def read_project(connection: Connection, index: str, name: str) -> Listing:
     url = f"{index}/{name}/"
     listing = Listing()
     if folder := local_path(url):
-        with suppress(FileNotFoundError):
+        if (folder / "index.html").exists():
             _add_local_page(listing, folder / "index.html")
-        return listing
+        return read_links(connection, url) if folder.is_dir() and listing == Listing() else listing
     try:
         _add_remote_page(listing, connection, url)
     except StatusError as error:

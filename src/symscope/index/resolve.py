@@ -21,7 +21,7 @@ from symscope.platforms.machine import Machine
 
 # Each rejected version costs a request, so a conflict gets only so many tries.
 _PATIENCE = 20
-_MAX_ROUNDS = 20_000
+MAX_ROUNDS = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Resolution:
     unavailable: dict[str, str]
 
 
-class _Key(NamedTuple):
+class Key(NamedTuple):
     """A project, or one of its extras, which is resolved like a project of the same version."""
 
     name: str
@@ -48,18 +48,18 @@ class _Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Need:
-    key: _Key
+class Need:
+    key: Key
     requirement: Requirement
 
 
 @dataclass(frozen=True)
 class _Choice:
-    key: _Key
+    key: Key
     wheel: RemoteWheel | None  # None for a package that is present.
 
 
-_Cause = RequirementInformation[_Need, _Choice]
+_Cause = RequirementInformation[Need, _Choice]
 
 
 def resolve(
@@ -76,7 +76,7 @@ def resolve(
     roots = provider.start(wanted)
     while True:
         try:
-            result = resolvelib.Resolver(provider, _Impatience()).resolve(roots, _MAX_ROUNDS)
+            result = resolvelib.Resolver(provider, Impatience()).resolve(roots, MAX_ROUNDS)
         except resolvelib.ResolutionImpossible as conflict:
             provider.concede(list(conflict.causes))
         except resolvelib.ResolutionTooDeep:
@@ -94,7 +94,7 @@ def resolve(
     return Resolution([wheels[name] for name in sorted(wheels)], dict(sorted(unavailable.items())))
 
 
-class _Impatience(resolvelib.BaseReporter[_Need, _Choice, _Key]):
+class Impatience(resolvelib.BaseReporter[Need, _Choice, Key]):
     """Calls a conflict impossible when it keeps coming back."""
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ class _Impatience(resolvelib.BaseReporter[_Need, _Choice, _Key]):
             raise resolvelib.ResolutionImpossible(criterion.information)
 
 
-class _Provider(resolvelib.AbstractProvider[_Need, _Choice, _Key]):
+class _Provider(resolvelib.AbstractProvider[Need, _Choice, Key]):
     def __init__(
         self,
         index: Index,
@@ -125,7 +125,7 @@ class _Provider(resolvelib.AbstractProvider[_Need, _Choice, _Key]):
         self._conceded: dict[str, str] = {}
         self.left_out: dict[_Choice, dict[str, str]] = {}
 
-    def start(self, wanted: list[Requirement]) -> list[_Need]:
+    def start(self, wanted: list[Requirement]) -> list[Need]:
         """The first needs. What the user asked for by name must have a wheel."""
         self._prefetch(wanted)
         for requirement in wanted:
@@ -137,7 +137,7 @@ class _Provider(resolvelib.AbstractProvider[_Need, _Choice, _Key]):
                 hashes = self._hashes.get(project, ())
                 self._index.find(requirement, self._machine, hashes, self._constraints)
         roots = [*self._requested.values(), *map(_any_version, self._present)]
-        return [need for requirement in roots for need in _needs(requirement)]
+        return [need for requirement in roots for need in needs_of(requirement)]
 
     def concede(self, causes: list[_Cause]) -> None:
         """Stop heeding what packages ask of a project that they cannot agree on."""
@@ -153,28 +153,28 @@ class _Provider(resolvelib.AbstractProvider[_Need, _Choice, _Key]):
             raise DownloadError(reason)
         self._conceded[name] = reason
 
-    def identify(self, requirement_or_candidate: _Need | _Choice) -> _Key:
+    def identify(self, requirement_or_candidate: Need | _Choice) -> Key:
         return requirement_or_candidate.key
 
     def get_preference(
         self,
-        identifier: _Key,
-        resolutions: Mapping[_Key, _Choice],
-        candidates: Mapping[_Key, Iterator[_Choice]],
-        information: Mapping[_Key, Iterator[_Cause]],
+        identifier: Key,
+        resolutions: Mapping[Key, _Choice],
+        candidates: Mapping[Key, Iterator[_Choice]],
+        information: Mapping[Key, Iterator[_Cause]],
         backtrack_causes: Sequence[_Cause],
-    ) -> tuple[bool, bool, bool, _Key]:
+    ) -> tuple[bool, bool, bool, Key]:
         name = identifier.name
         troubled = any(cause.requirement.key.name == name for cause in backtrack_causes)
         return name not in self._present, not troubled, name not in self._requested, identifier
 
     def find_matches(
         self,
-        identifier: _Key,
-        requirements: Mapping[_Key, Iterator[_Need]],
-        incompatibilities: Mapping[_Key, Iterator[_Choice]],
+        identifier: Key,
+        requirements: Mapping[Key, Iterator[Need]],
+        incompatibilities: Mapping[Key, Iterator[_Choice]],
     ) -> Callable[[], Iterator[_Choice]]:
-        needs = [*requirements[identifier], *requirements.get(_Key(identifier.name), ())]
+        needs = [*requirements[identifier], *requirements.get(Key(identifier.name), ())]
         requirement = combined(need.requirement for need in needs)
         rejected = set(incompatibilities[identifier])
 
@@ -185,12 +185,12 @@ class _Provider(resolvelib.AbstractProvider[_Need, _Choice, _Key]):
 
         return matches
 
-    def is_satisfied_by(self, requirement: _Need, candidate: _Choice) -> bool:
+    def is_satisfied_by(self, requirement: Need, candidate: _Choice) -> bool:
         return candidate.wheel is None or requirement.requirement.specifier.contains(
             candidate.wheel.version, prereleases=True
         )
 
-    def get_dependencies(self, candidate: _Choice) -> list[_Need]:
+    def get_dependencies(self, candidate: _Choice) -> list[Need]:
         name, extra = candidate.key
         wanted = [
             requirement
@@ -201,15 +201,15 @@ class _Provider(resolvelib.AbstractProvider[_Need, _Choice, _Key]):
         self._prefetch(wanted)
         needs = []
         if extra and candidate.wheel:
-            needs += _needs(Requirement(f"{name}==={candidate.wheel.version}"))
+            needs += needs_of(Requirement(f"{name}==={candidate.wheel.version}"))
         left_out = self.left_out[candidate] = {}
         for requirement in wanted:
             project = canonicalize_name(requirement.name)
             if project in self._present or self._is_obtainable(requirement):
-                needs += _needs(requirement)
+                needs += needs_of(requirement)
             elif project in self._requested:
                 # The user's choice of version stays, and still gets the extras asked of it.
-                needs += _needs(_any_version(project, requirement.extras))
+                needs += needs_of(_any_version(project, requirement.extras))
             else:
                 left_out[project] = self._conceded.get(project) or self._index.why_no_wheel(
                     requirement, self._machine, self._constraints
@@ -248,10 +248,10 @@ class _Provider(resolvelib.AbstractProvider[_Need, _Choice, _Key]):
         return f"{parent.key.name} {(parent.wheel or self._present[parent.key.name]).version}"
 
 
-def _needs(requirement: Requirement) -> list[_Need]:
+def needs_of(requirement: Requirement) -> list[Need]:
     name = canonicalize_name(requirement.name)
     extras = sorted(map(canonicalize_name, requirement.extras))
-    return [_Need(_Key(name, extra), requirement) for extra in ("", *extras)]
+    return [Need(Key(name, extra), requirement) for extra in ("", *extras)]
 
 
 def _any_version(name: str, extras: Iterable[str] = ()) -> Requirement:

@@ -11,7 +11,7 @@ from typing import TypeVar
 import platformdirs
 
 from symscope.errors import InputError
-from symscope.index.urls import as_url, is_url
+from symscope.index.urls import as_url, is_url, local_path, redacted
 
 PYPI = "https://pypi.org/simple"
 # A later section overrides an earlier one, whichever files they are in.
@@ -63,6 +63,10 @@ class Settings:
 
 def effective_settings(options: IndexOptions) -> Settings:
     """Lay `options` over pip's configuration files and environment variables."""
+    for index in filter(None, (options.index_url, *options.extra_index_urls)):
+        folder = local_path(as_url(index))
+        if folder and not folder.is_dir():
+            raise InputError(f"the index {redacted(index)} is not a URL or a folder")
     pip = _pip_settings()
 
     def words(key: str) -> tuple[str, ...]:

@@ -81,6 +81,8 @@ class _Declarations:
 
     def version(self) -> Version | None:
         in_file = self._from_files(table(self.dynamic, "version").get("file")) or []
+        # What a setup.py computes mostly starts from such a file.
+        in_file += [(self.tree.read(name) or "").strip() for name in ("version.txt", "VERSION")]
         for line in (*(self._cfg_lines(self.field("version", "metadata")) or ()), *in_file):
             with suppress(InvalidVersion):
                 return Version(line)

@@ -44,7 +44,12 @@ def trace_cmake(tree: SourceTree, machine: Machine, script_words: Sequence[str])
 def _top_folder(tree: SourceTree, backend: str, settings: Table) -> str | None:
     if settings or backend.startswith(("scikit_build", "py_build_cmake")):
         return str(table(settings, "cmake").get("source-dir", ""))
-    if not re.search(r"(?i)cmake|skbuild", tree.read("setup.py") or ""):
+    script = tree.read("setup.py")
+    # Without a script, only a backend that we don't know can be what runs it.
+    may_run_it = script is None and not backend.startswith(("maturin", "flit", "poetry"))
+    if may_run_it and "CMakeLists.txt" in tree.paths:
+        return ""
+    if not re.search(r"(?i)cmake|skbuild", script or ""):
         return None
     if "CMakeLists.txt" in tree.paths:
         return ""

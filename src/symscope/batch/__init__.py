@@ -1,0 +1,1 @@
+"""`check --each`: many wheels, each apart."""

@@ -1,0 +1,1 @@
+"""`port`: what a new platform lacks, and the plan for building there."""
