@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from symscope.api import check, run, tree, why
+    from symscope.batch.commands import check_each
+    from symscope.batch.results import WheelReport
     from symscope.errors import DownloadError, Error, InputError
     from symscope.fixing.commands import fix
     from symscope.fixing.results import FileEdit, FixReport, Move, Refusal
@@ -103,8 +105,10 @@ __all__ = [
     "Trial",
     "Unchecked",
     "VersionChange",
+    "WheelReport",
     "bisect",
     "check",
+    "check_each",
     "diff",
     "explain",
     "exports",
@@ -122,6 +126,8 @@ __all__ = [
 # Importing every command would take longer than checking a small wheel.
 _HOMES = {
     "api": "check run tree why",
+    "batch.commands": "check_each",
+    "batch.results": "WheelReport",
     "errors": "DownloadError Error InputError",
     "fixing.commands": "fix",
     "fixing.results": "FileEdit FixReport Move Refusal",

@@ -1,9 +1,11 @@
 import os
+import shutil
 
 import pytest
 from packaging.requirements import Requirement
 
 from symscope.errors import DownloadError
+from tests.support.children import child, posix_only
 
 NAME = "demo-1.0-py3-none-any.whl"
 
@@ -99,3 +101,35 @@ def test_an_unwritable_cache_is_done_without(server, index, tmp_path):
     assert (path.name, path.stat().st_size) == (NAME, size)
     assert index.download(index.wheels("demo")) == [path]
     assert server.downloads() == [NAME]
+
+
+def test_a_file_in_a_cached_wheels_place_is_done_without(server, index, linux, tmp_path):
+    server.add("demo-1.0")
+    wheel = index.find(Requirement("demo"), linux)
+    folder = index.download([wheel])[0].parent
+    shutil.rmtree(folder)
+    folder.touch()
+
+    assert index.download([wheel])[0].is_file()
+
+
+def test_using_a_cached_wheel_marks_it_as_used(server, index, linux):
+    server.add("demo-1.0")
+    wheel = index.find(Requirement("demo"), linux)
+    folder = index.download([wheel])[0].parent
+    os.utime(folder, (0, 0))
+
+    index.download([wheel])
+
+    assert folder.stat().st_mtime > 0
+
+
+@posix_only
+def test_a_full_disk_leaves_no_part_of_a_download(server, tmp_path):
+    server.add("demo-1.0", padding=100_000)
+
+    done = child("check", "demo", "--index-url", server.url, FSIZE=50_000)
+
+    assert done.returncode == 2
+    assert "cannot save" in done.stderr
+    assert list((tmp_path / "cache/wheels").iterdir()) == []

@@ -2,19 +2,26 @@
 
 import gc
 import io
+import os
+import signal
 import sys
+import time
+from contextlib import suppress
 from importlib import import_module
 
 import click
 
+from symscope.cli.options import COULD_NOT_DO_ITS_JOB
 from symscope.errors import Error
+from symscope.index import cache_limit
 from symscope.index.progress import listener
 from symscope.report.progress import for_standard_error
 from symscope.rules.wording import printable
 
-COULD_NOT_DO_ITS_JOB = 2
+# What a shell reports for these signals. click's own 1 would read as findings.
+_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 _NAMES = """check why tree run exports diff bisect link fix rename licenses explain port patches
-    rules""".split()
+    rules cache""".split()
 
 
 class _Commands(click.Group):
@@ -28,13 +35,28 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         listener.set(for_standard_error())
         try:
-            return super().invoke(ctx)
+            return self._invoke_and_trim(ctx)
+        except KeyboardInterrupt:
+            click.echo("symscope: interrupted", err=True)
+            ctx.exit(_INTERRUPTED)
         except BrokenPipeError:
-            raise  # click ends quietly
+            ctx.exit(_PIPE_CLOSED)
+        except MemoryError:
+            click.echo("symscope: out of memory", err=True)
+            ctx.exit(COULD_NOT_DO_ITS_JOB)
         except (Error, OSError) as error:
             for line in str(error).split("\n"):
                 click.echo(f"symscope: {printable(line)}", err=True)
             ctx.exit(COULD_NOT_DO_ITS_JOB)
+
+    def _invoke_and_trim(self, ctx: click.Context) -> object:
+        cache_limit.limit()  # a bad setting is refused before the work, not after it
+        started = time.time()
+        try:
+            return super().invoke(ctx)
+        finally:
+            if ctx.invoked_subcommand != "cache":
+                cache_limit.trim(started)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -50,7 +72,26 @@ def symscope() -> None:
 def main() -> None:
     # A run builds millions of small objects and frees few, so frequent collections only cost.
     gc.set_threshold(200_000, 50, 100)
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
+        # Under PYTHONUNBUFFERED, what a full disk refuses would be dropped in silence.
+        encoding = sys.stdout.encoding
+        sys.stdout = open(sys.stdout.fileno(), "w", encoding=encoding, closefd=False)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    symscope(prog_name="symscope")
+    # As an exception, so that drafts are removed and children ended.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    try:
+        symscope(prog_name="symscope")
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try it once more at exit, then complain and change the status."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

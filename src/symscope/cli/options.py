@@ -6,8 +6,13 @@ from typing import Any, TypeVar
 
 import click
 
+from symscope.atomic import write_output
+from symscope.errors import Error
 from symscope.report import as_json
+from symscope.report.terminal import harmless
 from symscope.results import Finding, Unchecked
+
+COULD_NOT_DO_ITS_JOB = 2
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -105,11 +110,16 @@ gate_options = _together(
 
 
 def emit(result: object, text: Callable[[], str], form: str, output: Path | None) -> None:
-    rendered = as_json.render(result) if form == "json" else text()
+    rendered = as_json.render(result) if form == "json" else harmless(text())
     if output is None or str(output) == "-":
         click.echo(rendered, nl=False)
-    else:
-        output.write_text(click.unstyle(rendered), "utf-8", "backslashreplace", newline="\n")
+        return
+    try:
+        write_output(output, click.unstyle(rendered).encode("utf-8", "backslashreplace"))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Error(f"{output} could not be written: {error.strerror}") from None
 
 
 def exit_status(

@@ -3,15 +3,16 @@
 import atexit
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from symscope.index.cache_contents import RECEIPT
 from symscope.index.cache_dir import cache_dir
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of, hashes_of_file
 
-_RECEIPT = "receipt.json"
 # These stand in for an unwritable cache, until the program exits.
 _temporary_roots: list[Path] = []
 
@@ -20,8 +21,10 @@ def cached(wheel: RemoteWheel) -> Path | None:
     """An intact copy of the wheel, if there is one."""
     for root in (cache_dir() / "wheels", *_temporary_roots):
         path = root / _key(wheel) / wheel.filename
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             if _is_intact(path, wheel):
+                with suppress(OSError):
+                    os.utime(path.parent)  # the size limit goes by the last use
                 return path
     return None
 
@@ -33,23 +36,28 @@ def staging_folder() -> tempfile.TemporaryDirectory[str]:
         root.mkdir(parents=True, exist_ok=True)
         return tempfile.TemporaryDirectory(prefix="partial-", dir=root)
     except OSError:
-        if not _temporary_roots:
-            root = Path(tempfile.mkdtemp(prefix="symscope-"))
-            atexit.register(shutil.rmtree, root, ignore_errors=True)
-            _temporary_roots.append(root)
-        return tempfile.TemporaryDirectory(prefix="partial-", dir=_temporary_roots[0])
+        return tempfile.TemporaryDirectory(prefix="partial-", dir=_temporary_root())
+
+
+def _temporary_root() -> Path:
+    if not _temporary_roots:
+        root = Path(tempfile.mkdtemp(prefix="symscope-"))
+        atexit.register(shutil.rmtree, root, ignore_errors=True)
+        _temporary_roots.append(root)
+    return _temporary_roots[0]
 
 
 def keep(staged: Path, wheel: RemoteWheel, hashes: frozenset[str]) -> Path:
     """Move a verified download from its staging folder to its place."""
     path = staged.parent.parent / _key(wheel) / wheel.filename
-    path.parent.mkdir(exist_ok=True)
     try:
+        path.parent.mkdir(exist_ok=True)
         staged.replace(path)
-    except PermissionError:
-        # Windows won't replace a file that another run has just fetched and opened.
-        if hashes_of_file(path, algorithms_of(hashes)) != hashes:
-            raise
+    except OSError:
+        # Something is in the way, or this is Windows and another run has the file open.
+        path = _temporary_root() / _key(wheel) / wheel.filename
+        path.parent.mkdir(exist_ok=True)
+        shutil.move(staged, path)
     _write_receipt(path, hashes)
     return path
 
@@ -61,7 +69,7 @@ def _key(wheel: RemoteWheel) -> str:
 
 
 def _is_intact(path: Path, wheel: RemoteWheel) -> bool:
-    receipt = json.loads(path.with_name(_RECEIPT).read_bytes())
+    receipt = json.loads(path.with_name(RECEIPT).read_bytes())
     recorded = frozenset(receipt["hashes"])
     expected = wheel.hashes or recorded
     stamp = _stamp(path)
@@ -86,4 +94,4 @@ def _write_receipt(path: Path, hashes: frozenset[str]) -> None:
     # A missing or torn receipt only costs a download.
     with suppress(OSError):
         receipt = {"stamp": _stamp(path), "hashes": sorted(hashes)}
-        path.with_name(_RECEIPT).write_text(json.dumps(receipt), encoding="utf-8")
+        path.with_name(RECEIPT).write_text(json.dumps(receipt), encoding="utf-8")

@@ -6,13 +6,13 @@ import csv
 import hashlib
 import io
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from symscope.atomic import drafts_for
 from symscope.errors import InputError
 from symscope.inputs.files import READ_ERRORS, zip_errors
 
@@ -33,10 +33,8 @@ def drafting(result: Path) -> Iterator[Path]:
     """A path to write to, which becomes `result` if all goes well."""
     try:
         result.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=result.parent) as scratch:
-            draft = Path(scratch, result.name)
-            yield draft
-            draft.replace(result)
+        with drafts_for(result.parent) as scratch:
+            yield scratch / result.name
     except READ_ERRORS as error:
         raise InputError(f"{result} could not be written: {error}") from error
 

@@ -1,6 +1,7 @@
 """Wheels: their names, and their members at the places where pip would put them."""
 
 import posixpath
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion
 
 from symscope.errors import InputError
+from symscope.inputs import limits
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.files import READ_ERRORS, DiskFile, WheelMember, zip_errors
 from symscope.inputs.layout import Layout
@@ -18,7 +20,7 @@ from symscope.inputs.layout import Layout
 
 class UnreadableWheel(InputError):
     def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path}: {cause}")
+        super().__init__(f"{path}: {cause}".replace("\n", "\\n"))  # a name must not fake a line
         self.path = path
         self.cause = cause
 
@@ -44,9 +46,17 @@ class Wheel:
     @cached_property
     def archive(self) -> ZipFile:
         try:
-            with zip_errors():
-                return ZipFile(self.path)
+            if self.path.exists() and not self.path.is_file():
+                raise OSError("it is no regular file")  # a pipe would block for ever
+            with zip_errors(), ExitStack() as unless_sound:
+                limits.check_directory(self.path)
+                archive = unless_sound.enter_context(ZipFile(self.path))
+                limits.check_members(archive, self.path)
+                unless_sound.pop_all()
+                return archive
         except READ_ERRORS as error:
+            if isinstance(error.__cause__, limits.OverLimit):
+                raise UnreadableWheel(self.path, str(error)) from None
             raise UnreadableWheel(self.path, f"not a readable zip archive ({error})") from error
 
     @cached_property
@@ -59,8 +69,9 @@ class Wheel:
         if not names:
             raise UnreadableWheel(self.path, "it has no .dist-info/METADATA, so pip refuses it")
         try:
-            with zip_errors():
-                metadata = self.archive.read(names[0])
+            with zip_errors(), self.archive.open(names[0]) as stream:
+                # Without a bound, zipfile inflates a gigabyte before it heeds the stated size.
+                metadata = stream.read(self.archive.getinfo(names[0]).file_size + 1)
         except READ_ERRORS as error:
             raise UnreadableWheel(self.path, f"{names[0]} is damaged ({error})") from error
         return Distribution(self.name, self.version, self.tags, metadata, self.path, self.companion)
@@ -73,7 +84,7 @@ class Wheel:
             if not name.endswith("/"):
                 found[posixpath.normpath(name)] = info
         for name in found:
-            if name.startswith(("/", "../")):
+            if name.startswith(("/", "../")) or name == ".." or name[1:2] == ":":
                 raise UnreadableWheel(self.path, f"member {name} leads outside the install folder")
         return found
 

@@ -1,10 +1,10 @@
 """Where the results go, and putting them there whole."""
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from symscope.atomic import drafts_for
 from symscope.errors import Error, InputError
 
 
@@ -31,10 +31,8 @@ def write_all(folder: Path, files: Mapping[str, bytes]) -> None:
     """No file appears until all of them are on the disk."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".symscope-", dir=folder) as scratch:
+        with drafts_for(folder) as scratch:
             for name, content in files.items():
-                Path(scratch, name).write_bytes(content)
-            for name in files:
-                Path(scratch, name).replace(folder / name)
+                (scratch / name).write_bytes(content)
     except OSError as error:
         raise Error(f"{folder}: can't write there: {error.strerror}") from None

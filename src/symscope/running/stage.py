@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from symscope.errors import InputError
-from symscope.inputs.files import READ_ERRORS, DiskFile, WheelMember
+from symscope.inputs.files import READ_ERRORS, DiskFile, WheelMember, zip_errors
 from symscope.inputs.install import Install
 from symscope.inputs.layout import VIRTUAL_PREFIX
 from symscope.inputs.tree import host_path, is_within
@@ -43,7 +43,7 @@ class Stage:
             raise InputError(f"{member.archive.filename}: {member.info.filename} is no safe path")
         try:
             place.parent.mkdir(parents=True, exist_ok=True)
-            with member.archive.open(member.info) as source, place.open("wb") as copy:
+            with zip_errors(), member.archive.open(member.info) as source, place.open("wb") as copy:
                 shutil.copyfileobj(source, copy, 1 << 20)
         except READ_ERRORS as error:
             raise InputError(

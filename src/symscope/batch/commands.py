@@ -1,0 +1,77 @@
+"""`check --each`, as a function."""
+
+from collections.abc import Generator
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Unpack
+
+from symscope.atomic import is_stream
+from symscope.batch.cluster import connected
+from symscope.batch.dispatch import dispatch
+from symscope.batch.job import Job
+from symscope.batch.journal import Journal
+from symscope.batch.plan import Plan
+from symscope.batch.results import WheelReport, as_line
+from symscope.batch.workers import Workers, usable_cores
+from symscope.errors import InputError
+from symscope.inputs.keywords import Options, Target, Targets
+
+
+def check_each(
+    targets: Targets = (),
+    *,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    jobs: int | None = None,
+    output: Target | None = None,
+    licenses: bool = False,
+    **options: Unpack[Options],
+) -> Generator[WheelReport, None, None]:
+    """Check every wheel apart, and yield each one's report as it is ready.
+
+    At most `jobs` wheels are in flight. An `executor` stays open; without one or a Dask
+    `scheduler`, new processes do the work. What `output` already holds is yielded, not redone.
+    """
+    if executor and scheduler:
+        raise InputError("give an executor or a scheduler, not both")
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be 1 or more, not {jobs}")
+    plan = Plan(targets, licenses, options)
+    return _reports(plan, executor, scheduler, jobs, Path(output) if output else None)
+
+
+def _reports(
+    plan: Plan,
+    executor: Executor | None,
+    scheduler: str | None,
+    jobs: int | None,
+    output: Path | None,
+) -> Generator[WheelReport, None, None]:
+    with ExitStack() as stack:
+        if scheduler:
+            executor, threads = stack.enter_context(connected(scheduler))
+            jobs = jobs or 2 * max(threads, usable_cores())
+        jobs = jobs or usable_cores()
+        if executor is None:
+            executor = Workers(jobs)
+            stack.callback(executor.shutdown, cancel_futures=True)
+        journal = None
+        if output and not is_stream(output):
+            try:
+                journal = stack.enter_context(closing(Journal(output)))
+            except OSError as error:
+                raise InputError(f"{output} could not be written: {error.strerror}") from None
+        items = (
+            (journal and isinstance(item, Job) and journal.earlier(item.name, item.key)) or item
+            for item in plan
+        )
+        stream = stack.enter_context(output.open("ab", 0)) if output and not journal else None
+        for report in stack.enter_context(closing(dispatch(items, executor, jobs))):
+            if journal:
+                journal.add(report)
+            elif stream:
+                stream.write(as_line(report))
+            yield report
+        if journal:
+            journal.finish()

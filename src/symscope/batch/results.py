@@ -1,0 +1,41 @@
+"""The record of one wheel, and its line of JSON."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from symscope.results import Analysed, Finding, Unchecked
+
+LINE_START = b'{"schema": 1, "wheel": '
+
+
+@dataclass(frozen=True, kw_only=True)
+class WheelReport:
+    wheel: str  # a path or a requirement, as it was given
+    outcome: Literal["checked", "unreadable", "skipped", "failed"]
+    error: str | None = None  # why, unless it was checked
+    findings: tuple[Finding, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    analysed: tuple[Analysed, ...] = ()
+    key: str  # a digest of the wheel and the options, by which a later run knows that it is done
+
+
+def as_line(report: WheelReport) -> bytes:
+    return json.dumps({"schema": 1, **asdict(report)}).encode() + b"\n"
+
+
+def from_line(line: bytes) -> WheelReport | None:
+    """None for anything but a line of ours."""
+    try:
+        fields = json.loads(line)
+        del fields["schema"]
+        for name, kind in (("findings", Finding), ("unchecked", Unchecked), ("analysed", Analysed)):
+            fields[name] = tuple(kind(**_frozen(item)) for item in fields[name])
+        report = WheelReport(**fields)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return None
+    return report if isinstance(report.wheel, str) else None
+
+
+def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}

@@ -1,0 +1,40 @@
+"""The count by rule with which `check --each` ends."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from symscope.batch.results import WheelReport
+from symscope.report.common import joined
+from symscope.rules.wording import count
+
+_SEVERITIES = ("error", "warning", "note")
+
+
+class Tally:
+    """Keeps no report, as an index has too many."""
+
+    def __init__(self) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self._findings: Counter[tuple[str, str]] = Counter()
+        self._wheels: Counter[tuple[str, str]] = Counter()
+        self._with_unchecked = 0
+
+    def add(self, report: WheelReport) -> None:
+        kinds = [(finding.severity, finding.rule) for finding in report.findings]
+        self.outcomes[report.outcome] += 1
+        self._findings.update(kinds)
+        self._wheels.update(set(kinds))
+        self._with_unchecked += bool(report.unchecked)
+
+    def render(self) -> str:
+        return joined(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        for kind in sorted(self._findings, key=lambda k: (_SEVERITIES.index(k[0]), k[1])):
+            severity, rule = kind
+            wheels = count(self._wheels[kind], "wheel")
+            yield f"{rule}: {count(self._findings[kind], severity)} in {wheels}"
+        if self._with_unchecked:
+            yield f"unchecked: something in {count(self._with_unchecked, 'wheel')}"
+        outcomes = ", ".join(f"{n:,} {outcome}" for outcome, n in sorted(self.outcomes.items()))
+        yield f"{count(self.outcomes.total(), 'wheel')}: {outcomes}."
