@@ -9,6 +9,7 @@ from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Targets, selection_of, strings
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
+from symscope.remembered import Outcome, Remembered
 from symscope.results import (
     Analysed,
     Binding,
@@ -22,7 +23,8 @@ from symscope.results import (
     Tree,
     Unchecked,
 )
-from symscope.rules import CHECK_RULES, unchecked, unreadable_file
+from symscope.rules import unchecked, unreadable_file
+from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.summary import summary_of
 from symscope.views import tree as tree_view
@@ -38,17 +40,39 @@ def check(targets: Targets = (), *, licenses: bool = False, **options: Unpack[Op
     """What will break, or works only by luck, when the targets are installed together."""
     survey = Survey(targets, options)
     findings: list[Finding] = [*map(unreadable_file.for_wheel, survey.inputs.targets.unreadable)]
-    for analysis in survey:
-        findings += [finding for rule in CHECK_RULES for finding in rule.check(analysis)]
+    open_items: list[Unchecked] = []
+    for install in survey.inputs:
+        outcome = _outcome(install, survey)
+        findings += outcome.findings
+        open_items += outcome.unchecked
+        survey.analysed.append(outcome.analysed)
         if licenses:
             from symscope.licensing.commands import findings_for  # its catalogue is large
 
-            findings += findings_for(analysis.install)
+            findings += findings_for(install)
+    survey.require_something_readable()
     return Report(
         findings=merged_findings(findings),
-        unchecked=survey.unchecked(),
+        unchecked=merged_unchecked([*open_items, *survey.unchecked()]),
         analysed=tuple(survey.analysed),
     )
+
+
+def _outcome(install: Install, survey: "Survey") -> Outcome:
+    scripts, folder = survey.inputs.targets.scripts, install.reader.cache_folder
+    memory = Remembered(install, survey.imports, folder) if folder and not scripts else None
+    if memory and (known := memory.recall()):
+        return known
+    with install.reading_ahead():
+        analysis = analyse(install, survey.imports, scripts)
+    outcome = Outcome(
+        [finding for rule in CHECK_RULES for finding in rule.check(analysis)],
+        list(unchecked.unchecked(analysis)),
+        summary_of(install),
+    )
+    if memory:
+        memory.keep(outcome)
+    return outcome
 
 
 def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Explanation:
@@ -132,12 +156,14 @@ class Survey:
             yield analysis
 
     def installs(self) -> Iterator[Install]:
-        targets = self.inputs.targets
         for install in self.inputs:
             self.analysed.append(summary_of(install))
             yield install
-        if targets.unreadable and not self.analysed:
-            raise InputError("\n".join(map(str, targets.unreadable)))
+        self.require_something_readable()
+
+    def require_something_readable(self) -> None:
+        if self.inputs.targets.unreadable and not self.analysed:
+            raise InputError("\n".join(map(str, self.inputs.targets.unreadable)))
 
     def not_analysed(self) -> tuple[Unchecked, ...]:
         """Only the inputs that could not be read, or were left out."""

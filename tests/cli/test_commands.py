@@ -6,8 +6,10 @@ import sys
 import pytest
 
 import symscope
-from symscope.rules import CHECK_RULES
+from symscope import patching
+from symscope.rules.checks import CHECK_RULES
 from symscope.rules.link import LINK_RULES
+from symscope.sources import obstacles
 from tests.support.results import cli
 from tests.support.wheels import pack
 
@@ -168,7 +170,7 @@ def test_rules_lists_and_explains_every_rule():
 
     assert {rule["name"] for rule in listed} == {
         "missing-license",
-        *(rule.name for rule in (*CHECK_RULES, *LINK_RULES)),
+        *(rule.name for rule in (*CHECK_RULES, *LINK_RULES, *obstacles.RULES, *patching.RULES)),
     }
     assert "RTLD_GLOBAL" in cli("rules", "interposed-library").stdout
 

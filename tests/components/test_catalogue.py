@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 from packaging.licenses import canonicalize_license_expression
 
+from symscope.components import entries
 from symscope.components.entries import known_libraries
 
 LIBRARIES = known_libraries()
@@ -57,3 +59,14 @@ def test_every_entry_can_be_found():
     for library in LIBRARIES:
         has_trace = library.is_listed or library.files or library.strings or library.constants
         assert has_trace or library.name in implied, library.name
+
+
+def test_the_quick_reading_of_symbols_agrees_with_the_full_one():
+    def symbols(entry):
+        return entry.name, entry.role, entry.prefixes, entry.names, entry.namespaces
+
+    files = Path(entries.__file__).with_name("libraries").glob("*.toml")
+    full = [entry for file in sorted(files) for entry in entries.entries_in(file)]
+
+    assert [*map(symbols, entries.library_symbols())] == [*map(symbols, full)]
+    assert list(LIBRARIES) == full

@@ -1,4 +1,5 @@
 import pytest
+from packaging.requirements import Requirement
 
 from symscope.errors import DownloadError
 
@@ -52,3 +53,10 @@ def test_a_damaged_local_wheel_is_named(build_wheel, open_index):
 
     with pytest.raises(DownloadError, match=r"cannot read .*demo-1\.0"):
         index.metadata(*index.wheels("demo"))
+
+
+def test_oversized_metadata_is_refused(server, index, linux):
+    server.add("demo-1.0", requires=["x" * (17 << 20)])
+
+    with pytest.raises(DownloadError, match="METADATA is over 16 MiB"):
+        index.metadata(index.find(Requirement("demo"), linux))

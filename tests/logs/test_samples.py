@@ -7,7 +7,7 @@ import pytest
 
 import symscope
 from symscope.logs.knowledge import knowledge
-from symscope.rules import CHECK_RULES
+from symscope.rules.checks import CHECK_RULES
 from tests.logs.conftest import ANSWERS, SAMPLES
 
 KINDS = knowledge().kinds

@@ -85,6 +85,7 @@ def main() -> None:
         symscope(prog_name="symscope")
     finally:
         _drop_unwritable_output()
+        gc.freeze()  # the last collection would only delay the exit
 
 
 def _drop_unwritable_output() -> None:

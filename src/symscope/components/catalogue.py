@@ -9,7 +9,7 @@ from pathlib import Path
 from symscope.binary.model import Image, text
 from symscope.binary.names import is_cxx, scopes
 from symscope.components.entries import Component as Component
-from symscope.components.entries import entries_in, known_libraries
+from symscope.components.entries import entries_in, library_symbols
 from symscope.components.symbols import SymbolIndex, is_scoped
 from symscope.platforms import data
 
@@ -34,7 +34,7 @@ _TOOLCHAIN = re.compile(
 @cache
 def _index() -> SymbolIndex:
     families = entries_in(Path(__file__).with_name("catalogue.toml"))
-    return SymbolIndex([*families, *known_libraries()])
+    return SymbolIndex([*families, *library_symbols()])
 
 
 def component_of(name: bytes) -> Component:

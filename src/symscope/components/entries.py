@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 from functools import cache
@@ -12,6 +12,7 @@ from typing import Any
 from symscope.binary.names import library_stem
 from symscope.errors import InputError
 
+_SYMBOL_KEY = re.compile(r"\n(role|prefixes|names|namespaces) = (\[[^]]*|.*)")
 _TEXTS = ("name", "license", "purl", "home", "role")
 
 
@@ -65,9 +66,30 @@ def entries_in(file: Path) -> list[Component]:
 
 
 @cache
-def known_libraries() -> tuple[Component, ...]:
+def _texts() -> dict[str, str]:
+    """Of the catalogue's entries, by name. Parsing them all takes longer than most checks."""
     files = sorted(Path(__file__).with_name("libraries").glob("*.toml"))
-    return tuple(component for file in files for component in entries_in(file))
+    texts = (text for file in files for text in file.read_text("utf-8").split("[[component]]")[1:])
+    return {text.split('"')[1]: text for text in texts}
+
+
+@cache
+def library_named(name: str) -> Component | None:
+    return _entry(tomllib.loads(_texts()[name])) if name in _texts() else None
+
+
+def known_libraries() -> tuple[Component, ...]:
+    return tuple(filter(None, map(library_named, _texts())))
+
+
+def library_symbols() -> Iterator[Component]:
+    """The catalogue's entries, with no more than their roles and their symbols."""
+    for name, text in _texts().items():
+        found: dict[str, Any] = {
+            key: tuple(value.split('"')[1::2]) for key, value in _SYMBOL_KEY.findall(text)
+        }
+        role = found.pop("role", [None])[0]
+        yield Component(name, role, **found)
 
 
 def _entry(entry: Mapping[str, Any]) -> Component:

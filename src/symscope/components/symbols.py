@@ -37,7 +37,10 @@ class SymbolIndex:
         self._by_namespace = {
             tuple(namespace.encode().split(b"::")): c for c in ordered for namespace in c.namespaces
         }
-        self._prefix = any_of(self._by_prefix).match
+        # By their first two bytes, the longest first.
+        self._lengths: dict[bytes, list[int]] = {}
+        for start, length in sorted({(p[:2], len(p)) for p in self._by_prefix}, reverse=True):
+            self._lengths.setdefault(start, []).append(length)
 
     def owner_of(self, name: bytes, maybe_moved: bool = False) -> Component | None:
         """`name` is without Mach-O's underscore.
@@ -54,8 +57,12 @@ class SymbolIndex:
             moved = known.get((path[0].partition(b"_")[2],)) if maybe_moved else None
         # A free C++ function, or a class outside any namespace, is named like a C one.
         plain = path[0] if path else name
-        match = self._prefix(plain)
-        return self._by_name.get(plain) or (self._by_prefix[match[0]] if match else moved)
+        if named := self._by_name.get(plain):
+            return named
+        for length in self._lengths.get(plain[:2], ()):
+            if prefixed := self._by_prefix.get(plain[:length]):
+                return prefixed
+        return self._by_prefix.get(plain[:1]) or moved
 
 
 def is_scoped(name: bytes, path: tuple[bytes, ...]) -> bool:

@@ -13,7 +13,8 @@ from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Outcome
 from symscope.loader.scenarios import analyse
 from symscope.results import Finding, Unchecked
-from symscope.rules import CHECK_RULES, unchecked
+from symscope.rules import unchecked
+from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings, merged_unchecked
 
 # For each file, the names that end in each way: bound to a file, or an `Outcome` without one.

@@ -4,6 +4,7 @@ import hashlib
 import io
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ from symscope.index.urls import shown
 
 # The table of contents and the dist-info folder lie last, mostly within this many bytes.
 _WINDOW = 256 * 1024
+_LARGEST = 16 << 20
 
 
 class _NoRangesError(Exception):
@@ -34,10 +36,20 @@ def metadata_in(source: Path | io.BufferedIOBase, wheel: RemoteWheel) -> bytes:
                     and folder.endswith(".dist-info")
                     and canonicalize_name(folder).startswith(f"{wheel.name}-")
                 ):
-                    return archive.read(member)
+                    with archive.open(member) as stream:
+                        return _bounded(iter(lambda: stream.read(_WINDOW), b""), wheel)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise DownloadError(f"cannot read {shown(wheel.url)}: {error}") from None
     raise DownloadError(f"{shown(wheel.url)} has no METADATA file")
+
+
+def _bounded(chunks: Iterable[bytes], wheel: RemoteWheel) -> bytes:
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > _LARGEST:
+            raise DownloadError(f"{shown(wheel.url)}: its METADATA is over {_LARGEST >> 20} MiB")
+    return bytes(content)
 
 
 def metadata_file(connection: Connection, wheel: RemoteWheel) -> bytes | None:
@@ -47,7 +59,7 @@ def metadata_file(connection: Connection, wheel: RemoteWheel) -> bytes | None:
     parts = urlsplit(wheel.url)
     url = parts._replace(path=f"{parts.path}.metadata").geturl()
     try:
-        content = connection.get(url, httpx2.Response.read)
+        content = connection.get(url, lambda response: _bounded(response.iter_bytes(), wheel))
     except StatusError as error:
         # Mirrors repeat the announcement of files that they don't carry.
         if error.status in (403, 404):

@@ -4,24 +4,34 @@ import hashlib
 import io
 import os
 import pickle
-import tempfile
-import zlib
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from symscope.binary import model
 from symscope.binary.model import Image
 from symscope.binary.read import SNIFF_LENGTH, looks_native, read_images
 from symscope.binary.source import MalformedBinary
-from symscope.inputs.files import READ_ERRORS, File, WheelMember
+from symscope.inputs import cached
+from symscope.inputs.files import (
+    LARGEST_IN_MEMORY,
+    READ_ERRORS,
+    File,
+    WheelMember,
+    mapped_and_closed,
+)
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 # Below this, reading a file again is as quick as reading its cached facts.
 _SMALLEST_CACHED = 64 << 10
 _MOST_THREADS = 4
+# An inflating thread needs the GIL for a moment after each chunk, and by default waits 5 ms for it.
+_SWITCH_INTERVAL = 0.00002
 
 
 class Facts(NamedTuple):
@@ -35,53 +45,76 @@ class Reader:
     """Reads each file once. `cache_folder` None neither reads nor writes the cache."""
 
     def __init__(self, cache_folder: Path | None) -> None:
-        self._cache_folder = cache_folder
+        self.cache_folder = cache_folder
         self._known: dict[File, Facts] = {}
+        self._ahead: dict[File, Future[IO[bytes]]] = {}
 
     def read(self, file: File) -> Facts:
+        # In their order, so that inflated files don't pile up on the disk.
+        while file in self._ahead:
+            first = next(iter(self._ahead))
+            self._known[first] = self._read(first, self._ahead.pop(first))
         if file not in self._known:
-            self._known[file] = self._read(file)
+            self._known[file] = self._read(file, None)
         return self._known[file]
 
-    def read_all(self, files: Iterable[File]) -> None:
-        """Inflate wheel members side by side, largest first, as zlib lets go of the GIL."""
-        members = [file for file in files if isinstance(file, WheelMember)]
-        members.sort(key=lambda member: -member.size)
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
-        try:
-            list(pool.map(self.read, members))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def is_pending(self, file: File) -> bool:
+        """Whether it was given to another thread, so that `read` may have to wait."""
+        return file in self._ahead
 
-    def _read(self, file: File) -> Facts:
+    @contextmanager
+    def reading_ahead(self, files: Iterable[File]) -> Iterator[None]:
+        """Inflate large binaries meanwhile, the largest first, as zlib lets go of the GIL."""
+        members = (f for f in files if isinstance(f, WheelMember) and f.size > LARGEST_IN_MEMORY)
+        large = [f for f in members if f not in self._known and f not in self._ahead]
+        large = sorted(filter(self._needs_inflating, large), key=lambda member: -member.size)
+        if not large:
+            yield
+            return
+        from concurrent.futures import ThreadPoolExecutor  # it brings `logging`
+
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        interval, abandoned = sys.getswitchinterval(), threading.Event()
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        try:
+            self._ahead |= {file: pool.submit(file.inflated, abandoned) for file in large}
+            yield
+        finally:
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)
+            sys.setswitchinterval(interval)
+            for job in filter(None, (self._ahead.pop(file, None) for file in large)):
+                if not job.cancelled() and not job.exception():
+                    job.result().close()
+
+    def _needs_inflating(self, file: File) -> bool:
+        with suppress(*READ_ERRORS):
+            entry = self._cache_entry(file)
+            return looks_native(file.read(SNIFF_LENGTH)) and not (entry and entry.exists())
+        return False
+
+    def _read(self, file: File, ahead: "Future[IO[bytes]] | None") -> Facts:
         try:
             if not looks_native(file.read(SNIFF_LENGTH)):
                 return Facts()
             entry = self._cache_entry(file)
-            if entry and (images := _load(entry)) is not None:
+            if entry and not ahead and (images := _load(entry)) is not None:
                 return Facts(images)
-            with file.mapped() as content:
+            with mapped_and_closed(ahead.result()) if ahead else file.mapped() as content:
                 images = read_images(content)
         except MalformedBinary as error:
             return Facts(error=str(error))
         except READ_ERRORS as error:
             return Facts(error=getattr(error, "strerror", None) or str(error))
         if entry:
-            _store(entry, images)
+            cached.store(entry, pickle.dumps(images, pickle.HIGHEST_PROTOCOL))
         return Facts(images)
 
     def _cache_entry(self, file: File) -> Path | None:
-        if self._cache_folder is None or file.size < _SMALLEST_CACHED:
+        if self.cache_folder is None or file.size < _SMALLEST_CACHED:
             return None
-        key = hashlib.sha256(_readers_digest() + os.fsencode(file.stamp))
-        return self._cache_folder / key.hexdigest()[:40]
-
-
-@cache
-def _readers_digest() -> bytes:
-    """Ties cached facts to the code that read them, so that no upgrade meets stale ones."""
-    sources = sorted(Path(model.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
+        key = hashlib.sha256(cached.code_digest("binary") + os.fsencode(file.stamp))
+        return self.cache_folder / key.hexdigest()[:40]
 
 
 class _ModelUnpickler(pickle.Unpickler):
@@ -94,24 +127,8 @@ class _ModelUnpickler(pickle.Unpickler):
         return found
 
 
-def _checksum(payload: bytes) -> bytes:
-    return zlib.crc32(payload).to_bytes(4, "big")
-
-
 def _load(entry: Path) -> tuple[Image, ...] | None:
-    with suppress(OSError, pickle.UnpicklingError, EOFError):
-        stored = entry.read_bytes()
-        if stored[:4] == _checksum(stored[4:]):
-            images: tuple[Image, ...] = _ModelUnpickler(io.BytesIO(stored[4:])).load()
-            return images
+    with suppress(pickle.UnpicklingError, EOFError):
+        images: tuple[Image, ...] = _ModelUnpickler(io.BytesIO(cached.load(entry) or b"")).load()
+        return images
     return None
-
-
-def _store(entry: Path, images: tuple[Image, ...]) -> None:
-    payload = pickle.dumps(images, pickle.HIGHEST_PROTOCOL)
-    with suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
-            draft = Path(scratch, entry.name)
-            draft.write_bytes(_checksum(payload) + payload)
-            draft.replace(entry)

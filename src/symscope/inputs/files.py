@@ -2,22 +2,24 @@
 
 import mmap
 import os
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import IO, Protocol
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from itertools import takewhile
+from threading import Event
+from typing import IO, Protocol, cast
+from zipfile import BadZipFile, ZipExtFile, ZipFile, ZipInfo
 
 from symscope.binary.source import Buffer
+from symscope.errors import Error
 
 # What reading either kind of file can raise.
 READ_ERRORS = (OSError, BadZipFile)
 
-_LARGEST_IN_MEMORY = 8 << 20
-_CHUNK = 1 << 20
+LARGEST_IN_MEMORY = 8 << 20
+_CHUNK = 2 << 20
 
 
 @contextmanager
@@ -29,6 +31,10 @@ def zip_errors() -> Iterator[None]:
         raise
     except Exception as error:
         raise BadZipFile(str(error) or "it is cut short") from error
+
+
+def stamp_from(info: os.stat_result) -> str:
+    return f"{info.st_ino}:{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
 
 
 class File(Protocol):
@@ -60,8 +66,7 @@ class DiskFile:
 
     @property
     def stamp(self) -> str:
-        info = os.stat(self.path)
-        return f"{self.path}:{info.st_ino}:{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
+        return f"{self.path}:{stamp_from(os.stat(self.path))}"
 
     def read(self, limit: int = -1) -> bytes:
         with open(self.path, "rb", buffering=0) as stream:
@@ -73,7 +78,7 @@ class DiskFile:
 
     @contextmanager
     def mapped(self) -> Iterator[Buffer]:
-        with open(self.path, "rb") as stream, _map(stream) as content:
+        with open(self.path, "rb") as stream, mapped_and_closed(stream) as content:
             yield content
 
 
@@ -93,28 +98,52 @@ class WheelMember:
 
     def read(self, limit: int = -1) -> bytes:
         with zip_errors(), self.archive.open(self.info) as stream:
-            return stream.read(limit)
+            # Without a bound, zipfile inflates all that there is, whatever size was declared.
+            return stream.read(self.size + 1 if limit < 0 else limit)
 
     def checksum(self) -> int:
         return self.info.CRC
 
     @contextmanager
     def mapped(self) -> Iterator[Buffer]:
-        if self.size <= _LARGEST_IN_MEMORY:
+        if self.size <= LARGEST_IN_MEMORY:
             yield self.read()
-            return
-        with tempfile.TemporaryFile() as scratch:
-            with zip_errors(), self.archive.open(self.info) as stream:
-                shutil.copyfileobj(stream, scratch, _CHUNK)
-            scratch.flush()
-            with _map(scratch) as content:
+        else:
+            with mapped_and_closed(self.inflated(Event())) as content:
                 yield content
+
+    def inflated(self, abandoned: Event) -> IO[bytes]:
+        """A scratch file with the content, for the caller to close."""
+        with ExitStack() as on_failure:
+            with _scratch_errors():
+                scratch = on_failure.enter_context(tempfile.TemporaryFile(buffering=0))
+            for chunk in takewhile(lambda _: not abandoned.is_set(), self._chunks()):
+                with _scratch_errors():
+                    left = memoryview(chunk)
+                    while left:
+                        left = left[scratch.write(left) :]
+            on_failure.pop_all()
+        return scratch
+
+    def _chunks(self) -> Iterator[bytes]:
+        with zip_errors(), cast(ZipExtFile, self.archive.open(self.info)) as stream:
+            yield from iter(lambda: stream.read1(_CHUNK), b"")
 
 
 @contextmanager
-def _map(stream: IO[bytes]) -> Iterator[Buffer]:
-    if os.fstat(stream.fileno()).st_size == 0:
-        yield b""  # mmap refuses an empty file
-        return
-    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        yield content
+def _scratch_errors() -> Iterator[None]:
+    """These are no fault of the wheel's."""
+    try:
+        yield
+    except OSError as error:
+        raise Error(f"cannot write a scratch file: {error.strerror} (TMPDIR moves them)") from None
+
+
+@contextmanager
+def mapped_and_closed(stream: IO[bytes]) -> Iterator[Buffer]:
+    with stream:
+        if os.fstat(stream.fileno()).st_size == 0:
+            yield b""  # mmap refuses an empty file
+            return
+        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            yield content

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -23,7 +24,7 @@ _SOURCE_SUFFIXES = frozenset(
     npy npz mat gz map""".split()
 )
 _NATIVE_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$", re.IGNORECASE)
-_MODULE_NAME = re.compile(r"\.(pyd|(abi3|cpython-[\w-]+|pypy[\w-]+)\.so)$")
+MODULE_NAME = re.compile(r"\.(pyd|(abi3|cpython-[\w-]+|pypy[\w-]+)\.so)$")
 _TEST_FOLDERS = frozenset("test tests testing testdata test_data testsuite fixtures".split())
 # What else goes by a library's name: a linker script, an archive, a link saved as text, or the
 # `._` file in which macOS keeps a library's attributes.
@@ -72,20 +73,36 @@ class Install:
         return self.layout.machine
 
     @cached_property
+    def _candidates(self) -> dict[str, File | None]:
+        """The installed files that may be native code."""
+        paths = [p for p in self.layout.owners if p.rpartition(".")[2] not in _SOURCE_SUFFIXES]
+        return {path: self.layout.tree.file(path) for path in sorted({*paths, *self.named_paths})}
+
+    def reading_ahead(self) -> AbstractContextManager[None]:
+        return self.reader.reading_ahead(filter(None, self._candidates.values()))
+
+    def likely_modules(self) -> list[str] | None:
+        """While large files are still being read: the extension modules, those by their names."""
+        files = {path: file for path, file in self._candidates.items() if file}
+        pending = {path for path, file in files.items() if self.reader.is_pending(file)}
+        if not pending:
+            return None
+        read = {path: self.reader.read(file) for path, file in files.items() if path not in pending}
+        found = [path for path, facts in read.items() if any(i.entry_points for i in facts.images)]
+        return [*found, *filter(MODULE_NAME.search, pending)]
+
+    @cached_property
     def binaries(self) -> dict[str, Binary]:
         """Every installed file that is native code, or should be. A link shares its target's."""
-        tree = self.layout.tree
-        paths = [p for p in self.layout.owners if p.rpartition(".")[2] not in _SOURCE_SUFFIXES]
-        paths = sorted({*paths, *self.named_paths})
-        files = {path: file for path in paths if (file := tree.file(path))}
-        self.reader.read_all(files.values())
-        native = [p for p, f in files.items() if any(self.reader.read(f)) or _poses(p, f)]
+        files = {path: file for path, file in self._candidates.items() if file}
+        with self.reading_ahead():
+            native = [p for p, f in files.items() if any(self.reader.read(f)) or _poses(p, f)]
         found = {path: binary for path in native if (binary := self.binary_at(path))}
-        return found | dict(self._dangling_modules(path for path in paths if path not in files))
+        return found | dict(self._dangling_modules(p for p in self._candidates if p not in files))
 
     def _dangling_modules(self, paths: Iterable[str]) -> Iterator[tuple[str, Binary]]:
         """A library's dangling link matters only if it is needed, which the loaders report."""
-        for path in filter(_MODULE_NAME.search, paths):
+        for path in filter(MODULE_NAME.search, paths):
             link = host_path(path)
             if os.path.islink(link) and not os.path.exists(link):
                 error = f"it is a link to {os.readlink(link)}, which does not exist"

@@ -3,14 +3,17 @@
 Paths are absolute and use `/` on every host; `C:\\x` is `/C:/x`. Nothing is unpacked.
 """
 
+import hashlib
 import os
 import posixpath
+import stat
 import sys
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
 from symscope.inputs.files import DiskFile, File
+from symscope.inputs.observations import Observations
 
 _MOST_LINKS = 40
 
@@ -39,6 +42,8 @@ class Tree:
         self._laid: dict[str, File] = {}
         self._laid_folders: dict[str, set[str]] = defaultdict(set)
         self._removed: set[str] = set()
+        self.seen = Observations()
+        self._links: set[str] = set()
         self._forget()
 
     def _forget(self) -> None:
@@ -46,6 +51,11 @@ class Tree:
         self._folded_entries = cache(self._fold_entries)
         self._walk = cache(self._walk_to)
         self._has_answered = False
+
+    def identity(self) -> object:
+        """Equal for two trees that show the same, as long as the disk doesn't change."""
+        laid = hashlib.sha256(os.fsencode("\0".join(f.stamp for f in self._laid.values())))
+        return self._root, self._exposed, sorted(self._removed), laid.hexdigest()
 
     def _changed(self) -> None:
         if self._has_answered:
@@ -88,13 +98,16 @@ class Tree:
             return frozenset(names)
         if folder == "/" and sys.platform == "win32":
             names.update(f"{letter}:" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
-        try:
-            listed = os.listdir(real + "/")
-        except OSError:
-            listed = []
+        entries = self.seen.entries(real + "/")
+        listed = [entry.name for entry in entries]
+        self._links.update(posixpath.join(folder, e.name) for e in entries if e.is_symlink())
         if self._removed:
             listed = [n for n in listed if posixpath.join(folder, n) not in self._removed]
         return frozenset(names.union(listed))
+
+    def _rely_on_entries(self, folder: str) -> None:
+        if (real := self._on_disk(folder)) is not None:
+            self.seen.rely_on_entries(real + "/")
 
     def _fold_entries(self, folder: str) -> dict[str, str]:
         if not self._ignores_case:
@@ -117,14 +130,17 @@ class Tree:
         if name == "..":
             return posixpath.dirname(real), posixpath.dirname(real)
         if name not in self._entries(real):
+            self._rely_on_entries(real)
             if name.lower() not in self._folded_entries(real):
                 return None
             name = self._folded_entries(real)[name.lower()]
-        spelt, found = posixpath.join(spelt, name), posixpath.join(real, name)
-        on_disk = None if found in self._laid else self._on_disk(found)
-        if on_disk is None or not os.path.islink(on_disk):
+        spelt, found = f"{spelt.rstrip('/')}/{name}", f"{real.rstrip('/')}/{name}"
+        # The way to an exposed folder is laid, and was not listed.
+        may_be_link = found in self._links or found in self._exposed or found in self._laid_folders
+        on_disk = self._on_disk(found) if may_be_link and found not in self._laid else None
+        if on_disk is None or not (target := self.seen.link_target(on_disk)):
             return spelt, found
-        target = os.readlink(on_disk).removeprefix("\\\\?\\")
+        target = target.removeprefix("\\\\?\\")
         target = tree_path(target) if os.path.isabs(target) else f"{real}/{Path(target).as_posix()}"
         followed = self._find(target, links + 1)
         return followed and (spelt, followed[1])
@@ -136,6 +152,8 @@ class Tree:
     def locate(self, path: str) -> str | None:
         """The normal spelling of a path that exists, without following its links."""
         found = self._find(path)
+        if found and (real := self._on_disk(found[1])) is not None:
+            self.seen.mode(real)
         return found and found[0]
 
     def real_path(self, path: str) -> str:
@@ -152,7 +170,7 @@ class Tree:
         if found[1] in self._laid:
             return self._laid[found[1]]
         real = self._on_disk(found[1])
-        return DiskFile(real) if real is not None and os.path.isfile(real) else None
+        return DiskFile(real) if real is not None and stat.S_ISREG(self.seen.mode(real)) else None
 
     def is_file(self, path: str) -> bool:
         return self.file(path) is not None
@@ -161,9 +179,13 @@ class Tree:
         if (found := self._find(path)) is None:
             return False
         real = self._on_disk(found[1])
-        return found[1] in self._laid_folders or (real is not None and os.path.isdir(real + "/"))
+        return found[1] in self._laid_folders or (
+            real is not None and stat.S_ISDIR(self.seen.mode(real + "/"))
+        )
 
     def list_dir(self, path: str) -> list[str]:
         """The sorted names in a folder; none if there is no such folder."""
         found = self._find(path)
+        if found:
+            self._rely_on_entries(found[1])
         return sorted(self._entries(found[1])) if found else []

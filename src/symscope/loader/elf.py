@@ -22,6 +22,7 @@ from symscope.loader.world import World
 
 # Libraries in the order of search, each with the reason that a definition found there wins.
 Scope = Sequence[tuple[Library, Reason]]
+_LARGE_GROUP = 100
 
 
 class ElfProcess(Process):
@@ -120,21 +121,39 @@ class ElfProcess(Process):
                 found.append(bindings)
         return found
 
+    def _offered(
+        self, candidate: Library, references: References, asker: Loaded
+    ) -> frozenset[bytes]:
+        # What a promised library offers also depends on what the asker expects of it.
+        if len(references.names) < _LARGE_GROUP or not candidate.binary:
+            return self._defines(candidate, references.names, references, asker)
+        known, key = self.world.known_offers, (candidate, references)
+        if key not in known:
+            known[key] = self._defines(candidate, references.names, references, asker)
+        return known[key]
+
     def _look_up(self, asker: Loaded, references: References, scope: Scope) -> Iterator[Bindings]:
         """The first definition wins, weak or not."""
-        pending = references.names
+        # Large groups meet the same candidates in many scopes, so nothing is copied if need not be.
+        bound: list[frozenset[bytes]] = []
+        left = len(references.names)
         for candidate, reason in scope:
             if references.use is Use.COPY and candidate is asker.library:
                 continue
-            if taken := self._defines(candidate, pending, references, asker):
+            taken = self._offered(candidate, references, asker)
+            for earlier in bound if taken else ():
+                taken = taken if taken.isdisjoint(earlier) else taken - earlier
+            if taken:
                 if candidate is asker.library and reason is not Reason.SYMBOLIC:
                     reason = Reason.OWN
                 elif candidate.is_promised and references.version:
                     reason = Reason.VERSIONED
                 yield Bindings(taken, references, Outcome.BOUND, reason, candidate)
-                if len(taken) == len(pending):
+                bound.append(taken)
+                left -= len(taken)
+                if not left:
                     return
-                pending -= taken
+        pending = references.names.difference(*bound)
         for candidate, _ in scope:
             if not references.version and (taken := claimed_by(candidate, pending)):
                 yield Bindings(taken, references, Outcome.BOUND, Reason.SYSTEM_NAME, candidate)

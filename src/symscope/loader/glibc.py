@@ -181,13 +181,20 @@ class Glibc(ElfProcess):
                 return frozenset()
         found = usable_exports(candidate, names, references.use)
         versions = candidate.image.versions
-        if not versions:
+        if not versions or not found:
             return found  # so a version is no protection against an unversioned rival
-        return found - {n for n in found if n in versions and not _accepted(versions[n], wanted)}
+        # Thousands of names share a few versions.
+        refused = {
+            own for own in set(map(versions.get, found)) if own and not _accepted(own, wanted)
+        }
+        return found - {n for n in found if versions.get(n) in refused} if refused else found
 
     def _share_unique(self, found: Bindings) -> Iterator[Bindings]:
         target = found.target
-        if target is None or found.outcome is not Outcome.BOUND or found.references.use is Use.COPY:
+        is_shared = found.outcome is Outcome.BOUND and found.references.use is not Use.COPY
+        if not (target and is_shared) or not (
+            target.with_traits(Trait.UNIQUE) or target.with_several_versions
+        ):
             yield found
             return
         elsewhere: dict[Library, set[bytes]] = {}
@@ -244,15 +251,18 @@ def _accepted(versions: tuple[SymbolVersion, ...], wanted: str | None) -> Symbol
 def _unique_among(names: frozenset[bytes], target: Library, wanted: str | None) -> set[bytes]:
     unique = set(names & target.with_traits(Trait.UNIQUE))
     versions = target.image.versions
-    for name in versions.keys() & names:
-        # An export's traits are only those of its default version.
-        if len(versions[name]) > 1 and (accepted := _accepted(versions[name], wanted)):
+    # An export's traits are only those of its default version.
+    for name in names & target.with_several_versions:
+        if accepted := _accepted(versions[name], wanted):
             (unique.add if accepted.unique else unique.discard)(name)
     return unique
 
 
 def _keep_protected(asker: Loaded, found: Bindings) -> Iterator[Bindings]:
     """Only a reference to the protected definition itself, not to another version of its name."""
+    if not asker.library.with_traits(Trait.PROTECTED):
+        yield found
+        return
     versions, wanted = asker.image.versions, found.references.version
     own = frozenset(
         name

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from symscope.binary.model import Image, Need, References, Trait, VersionNeed
@@ -61,11 +62,21 @@ class Library:
     def _by_traits(self) -> dict[int, frozenset[bytes]]:
         return {}
 
+    @cached_property
+    def _distinct_traits(self) -> set[int]:
+        return set(self.image.exports.values())
+
+    @cached_property
+    def with_several_versions(self) -> frozenset[bytes]:
+        return frozenset(name for name, own in self.image.versions.items() if len(own) > 1)
+
     def with_traits(self, mask: int) -> frozenset[bytes]:
         """The exports that have any of these `Trait` bits."""
         if mask not in self._by_traits:
-            found = [name for name, traits in self.image.exports.items() if traits & mask]
-            self._by_traits[mask] = frozenset(found)
+            exports = self.image.exports
+            fitting = {traits for traits in self._distinct_traits if traits & mask}
+            chosen = map(fitting.__contains__, exports.values())
+            self._by_traits[mask] = frozenset(compress(exports, chosen) if fitting else ())
         return self._by_traits[mask]
 
     @cached_property

@@ -1,30 +1,31 @@
 """What there is to import in each distribution, and sessions that have imported it."""
 
-import re
 from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
 
 from symscope.inputs.distribution import Distribution
-from symscope.inputs.install import Binary
+from symscope.inputs.install import MODULE_NAME, Binary
 from symscope.loader.session import Session
 from symscope.loader.world import World
 from symscope.startup import Startup
-
-_MODULE_NAME = re.compile(r"\.(pyd|(abi3|cpython-[\w-]+|pypy[\w-]+)\.so)$")
 
 
 class Packages:
     def __init__(self, world: World) -> None:
         self.world = world
         self.install = install = world.install
+        # The Python code is read while large binaries inflate, on a guess that is then checked.
+        likely = install.likely_modules()
+        early = None if likely is None else Startup(install.layout, likely).read_ahead()
         self._extensions = [
             path
             for path, binary in install.binaries.items()
             if any(image.entry_points for image in binary.images)
-            or (binary.error and _MODULE_NAME.search(path))
+            or (binary.error and MODULE_NAME.search(path))
         ]
-        self.startup = Startup(install.layout, self._extensions)
+        is_right = set(likely or ()) == set(self._extensions)
+        self.startup = early if early and is_right else Startup(install.layout, self._extensions)
         self.entries = cache(self._entries)
         self._sessions: dict[tuple[str, bool], Session] = {}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from symscope.binary.model import Format, Image, Kind, Need
+from symscope.binary.model import Format, Image, Kind, Need, References
 from symscope.inputs.install import Binary, Install
 from symscope.loader.model import Bindings, Library, Place, Supplier, Tried, Verdict
 from symscope.platforms import python_api
@@ -21,6 +21,7 @@ class World:
         self._placeholders: dict[tuple[str, Supplier | None], Library] = {}
         # The same library meets the same scope in many scenarios.
         self.known_bindings: dict[tuple[object, ...], tuple[Bindings, ...]] = {}
+        self.known_offers: dict[tuple[Library, References], frozenset[bytes]] = {}
 
     def library_of(self, binary: Binary) -> Library | None:
         """None if this machine cannot load the file."""

@@ -23,7 +23,8 @@ from symscope.logs.causes import Cause
 from symscope.logs.names import Name
 from symscope.logs.wording import Confirmation, leaf_of, names_in, words_of
 from symscope.results import Finding
-from symscope.rules import CHECK_RULES, unchecked
+from symscope.rules import unchecked
+from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings
 from symscope.rules.wording import count, listing
 from symscope.views import why

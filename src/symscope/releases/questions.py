@@ -15,7 +15,8 @@ from symscope.releases.inventory import Reading, is_unreadable, take_snapshot
 from symscope.releases.own_code import OwnCode
 from symscope.releases.results import Snapshot
 from symscope.results import Finding, Unchecked
-from symscope.rules import CHECK_RULES, unchecked
+from symscope.rules import unchecked
+from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings
 from symscope.rules.wording import listing, printable
 from symscope.views.patterns import SymbolPattern

@@ -1,10 +1,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from symscope.binary.names import is_cxx, library_stem
 from symscope.components.catalogue import group
-from symscope.components.entries import Component, known_libraries, name_key
+from symscope.components.entries import Component, library_named, name_key
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Outcome
 from symscope.results import Finding
@@ -58,10 +57,10 @@ def check(analysis: Analysis) -> Iterator[Finding]:
 
 def _is_incidental(component: Component, lender: Library) -> bool:
     """Whether the lender is neither the library's own file nor its own package."""
-    entry = next((known for known in known_libraries() if known.name == component.name), None)
+    entry = library_named(component.name)
     stem = library_stem(lender.name).lower()
     return entry is not None and not (
-        any(fnmatchcase(stem, own) for own in entry.files)
+        entry.owns_file(lender.name)
         or not entry.spellings.isdisjoint((name_key(stem), name_key(package(lender.owner))))
     )
 

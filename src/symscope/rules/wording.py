@@ -1,13 +1,18 @@
 """Phrases that findings share."""
 
+from __future__ import annotations
+
 import posixpath
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from symscope.binary.model import Image, text
 from symscope.binary.names import readable
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.layout import Layout
-from symscope.startup.steps import Line
+
+if TYPE_CHECKING:  # every command imports this module
+    from symscope.inputs.distribution import Distribution
+    from symscope.inputs.layout import Layout
+    from symscope.startup.steps import Line
 
 _LONGEST_NAME = 110
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
 from symscope.results import Finding, Run
-from symscope.rules import CHECK_RULES
+from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings
 from symscope.running import comparison
 from symscope.running.backtrace import native_backtrace

@@ -1,12 +1,13 @@
 """The questions that the rest of symscope asks about start-up code."""
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import Self
 
 from symscope.errors import InputError
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.layout import Layout
 from symscope.startup.evaluator.modules import Evaluator
-from symscope.startup.finder import is_package_file
+from symscope.startup.finder import is_package_file, lineage
 from symscope.startup.importers import find_importers
 from symscope.startup.sources import Sources
 from symscope.startup.steps import Attempt, Import, Importer, LoadExtension, Maybe, Step
@@ -50,6 +51,21 @@ class Startup:
                 loads = self._sources.loads_on_import(path)
                 self._steps[module] = Evaluator(self._sources, module, path, loads).run(program)
         return self._steps[module]
+
+    def read_ahead(self) -> Self:
+        """Work out now the steps that importing the targets' native modules will ask for."""
+        owners, sources = self._layout.owners, self._sources
+        subjects = [d for d in self._layout.distributions.values() if not d.companion]
+        native = (path for path in sorted(sources.extensions) if owners.get(path) in subjects)
+        waiting = [module for path in native if (module := self.module_name(path))]
+        waiting += [module for subject in subjects for module in self.loading_modules(subject)]
+        seen = set()
+        while waiting:
+            for module in lineage(waiting.pop()):
+                if module not in seen:
+                    seen.add(module)
+                    waiting += (s.module for s in self.steps(module) if isinstance(s, Import))
+        return self
 
     def site_steps(self) -> tuple[Step, ...]:
         """What runs before any script: the `import` lines of `.pth` files, and sitecustomize."""

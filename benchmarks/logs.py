@@ -1,20 +1,13 @@
-"""Time `symscope explain` on generated logs beside grep, and beside reading lines in Python.
-
-python benchmarks/explain_speed.py
-"""
+"""`explain` on generated logs, beside grep and beside reading their lines in Python."""
 
 import random
-import subprocess
 import sys
-import tempfile
-import time
+from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from timing import SYMSCOPE, timed
+from benchmarks.timing import SYMSCOPE, Table, in_turns
 
-MOST_TIMES = 10
-MOST_MEGABYTES = 200
 SAMPLES = Path(__file__).parents[1] / "tests/logs/samples"
 STAMP = "2026-09-21T15:44:22.7422823Z "
 READ_LINES = "import sys\nfor line in open(sys.argv[1], errors='replace'): pass"
@@ -54,29 +47,20 @@ SHAPES: dict[str, tuple[Callable[[random.Random], str], int]] = {
 }
 
 
-def main() -> int:
-    failed = False
+def measure(table: Table, options: Namespace, scratch: Path) -> None:
     for shape, (piece, megabytes) in SHAPES.items():
-        with tempfile.TemporaryDirectory() as folder:
-            log, chance = Path(folder, "build.log"), random.Random(0)
-            with log.open("wb") as stream:
-                while stream.tell() < megabytes * 1e6:
-                    stream.write(piece(chance).encode())
-                stream.write(b"\n" + (SAMPLES / "adrp-xnnpack-wheel.log").read_bytes())
-            start = time.perf_counter()
-            # With its output thrown away, GNU grep stops at the first match.
-            subprocess.run(["grep", "-ciE", "error|undefined", log], capture_output=True)
-            grep = time.perf_counter() - start
-            lines = timed(sys.executable, "-c", READ_LINES, log).seconds
-            run = timed(*SYMSCOPE, "explain", log, statuses=(1,))
-        ratio = run.seconds / max(grep, lines)
-        failed |= run.megabytes > MOST_MEGABYTES or (megabytes == 200 and ratio > MOST_TIMES)
-        print(
-            f"{megabytes:3} MB, {shape:19} grep {grep:4.2f} s  lines {lines:4.2f} s  "
-            f"explain {run.seconds:5.2f} s  ratio {ratio:4.1f}  {run.megabytes:3.0f} MB"
+        log, chance = scratch / "build.log", random.Random(0)
+        with log.open("wb") as stream:
+            while stream.tell() < megabytes * 1e6:
+                stream.write(piece(chance).encode())
+            stream.write(b"\n" + (SAMPLES / "adrp-xnnpack-wheel.log").read_bytes())
+        grep, lines, run = in_turns(
+            min(options.rounds, 3),
+            ("grep", "-ciE", "error|undefined", log),
+            (sys.executable, "-c", READ_LINES, log),
+            (*SYMSCOPE, "explain", log),
         )
-    return int(failed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        table.time(f"{megabytes} MB, {shape}", run)
+        table.at_most("MB", run.megabytes, 200)
+        if megabytes == 200:
+            table.at_most("times the slower peer", run.seconds / max(grep, lines).seconds, 10)

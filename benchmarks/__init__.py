@@ -1,0 +1,1 @@
+"""symscope beside its limits and its peers: `python -m benchmarks`."""

@@ -1,0 +1,102 @@
+"""`check` on real wheels and a real environment."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from argparse import Namespace
+from pathlib import Path
+
+from benchmarks.timing import CHECK, Table, in_turns, timed
+from symscope.binary.read import SNIFF_LENGTH, looks_native
+
+# One thread, and nothing is written or kept: the least that reading them can cost.
+INFLATE = """import sys, zipfile
+with zipfile.ZipFile(sys.argv[1]) as archive:
+    for member in sys.argv[2:]:
+        with archive.open(member) as stream:
+            while stream.read(1 << 20): pass
+"""
+LIEF = "import sys, lief\nfor path in sys.argv[1:]: list(lief.parse(path).dynamic_symbols)"
+IMPORTS = "import torch, scipy.stats, sklearn.cluster, pyarrow"
+
+
+def native_members(wheel: Path) -> list[str]:
+    with zipfile.ZipFile(wheel) as archive:
+        return [n for n in archive.namelist() if looks_native(archive.open(n).read(SNIFF_LENGTH))]
+
+
+def large_wheel(table: Table, options: Namespace, scratch: Path) -> None:
+    members = native_members(options.torch)
+    inflate = (sys.executable, "-c", INFLATE, options.torch, *members)
+    inflating, checking = in_turns(options.rounds, inflate, (*CHECK, "--no-cache", options.torch))
+    table.time(f"inflating its {len(members)} native files", inflating)
+    table.time("check --no-cache", checking)
+    table.at_most("times inflating", checking.seconds / inflating.seconds, 1.5)
+    table.at_most("MB", checking.megabytes, 500)
+
+
+def peers(table: Table, options: Namespace, scratch: Path) -> None:
+    """Only auditwheel takes the wheel. The others get its files unpacked, and do less."""
+    checking = timed((*CHECK, "--no-cache", options.torch))
+    table.time("check --no-cache", checking)
+    members = native_members(options.torch)
+    with zipfile.ZipFile(options.torch) as archive:
+        files = [archive.extract(member, scratch) for member in members]
+    table.time("LIEF, reading their dynamic symbols", timed((sys.executable, "-c", LIEF, *files)))
+    module = next(file for file in files if "/_C.cpython" in file)
+    for what, tools, arguments in (
+        ("llvm-nm, listing them", ("llvm-nm", "llvm-nm-19"), ("--dynamic", *files)),
+        ("abicheck deps tree, from torch._C alone", ("abicheck",), ("deps", "tree", module)),
+    ):
+        if tool := next(filter(None, map(shutil.which, tools)), None):
+            table.time(what, timed((tool, *arguments)))
+        else:
+            print(f"  {tools[0]} is not on PATH")
+    auditing = timed((sys.executable, "-m", "auditwheel", "show", options.torch))
+    table.time("auditwheel show", auditing)
+    table.at_most("times auditwheel", checking.seconds / auditing.seconds, 1 / 25)
+
+
+def environment(table: Table, options: Namespace, scratch: Path) -> None:
+    prefix = options.env or scratch / "env"
+    python = prefix / "bin/python"
+    if not options.env:
+        subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
+        packages = [options.torch, "numpy", "scipy", "scikit-learn", "pyarrow"]
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        time.sleep(3)  # the findings for files this new are not kept
+    commands = ((python, "-c", IMPORTS), (*CHECK, "--no-cache", prefix), (*CHECK, prefix))
+    in_turns(1, commands[0], commands[2])
+    importing, fresh, cached = in_turns(options.rounds, *commands)
+    table.time(IMPORTS, importing)
+    table.time("check --no-cache", fresh)
+    table.time("check", cached)
+    table.at_most("times importing", fresh.seconds / importing.seconds, 0.5)
+    table.at_most("times importing, cached", cached.seconds / importing.seconds, 0.2)
+
+
+def _downloaded(requirement: str, folder: Path, *flags: str) -> list[Path]:
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary", ":all:"]
+    subprocess.run([*download, *flags, "--dest", folder, requirement], check=True)
+    return sorted(folder.glob("*.whl"))
+
+
+def small_wheel(table: Table, options: Namespace, scratch: Path) -> None:
+    check = (*CHECK, "--no-cache", *_downloaded("markupsafe", scratch))
+    nothing, checking = in_turns(3 * options.rounds, (sys.executable, "-c", "pass"), check)
+    table.time("python -c pass", nothing)
+    table.time("check --no-cache, MarkupSafe", checking)
+    table.at_most("seconds", checking.seconds, max(0.4, 10 * nothing.seconds))
+
+
+def cuda(table: Table, options: Namespace, scratch: Path) -> None:
+    wheels, result = _downloaded(options.cuda, scratch), scratch / "result.json"
+    run = timed((*CHECK, "--no-cache", "--format=json", "--output", result, *wheels))
+    size = sum(wheel.stat().st_size for wheel in wheels) / 1e9
+    table.time(f"check --no-cache, {len(wheels)} wheels of {size:.1f} GB", run)
+    findings = json.loads(result.read_bytes())["findings"]
+    table.at_most("MB", run.megabytes, 1000)
+    table.at_most("errors", sum(finding["severity"] == "error" for finding in findings), 0)

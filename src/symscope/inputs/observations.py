@@ -1,0 +1,74 @@
+"""What a tree has seen of the disk, so that a later run can tell whether any of it has changed."""
+
+import os
+import stat
+from collections.abc import Mapping
+
+from symscope.inputs.files import stamp_from
+
+# A key is a path after one of these. A folder's stamp counts only where its entries did.
+_KIND, _ENTRIES, _TARGET = "?", "*", ">"
+
+
+class Observations:
+    def __init__(self) -> None:
+        self.stamps: dict[str, str] = {}
+        self.newest_change = 0.0
+        self._infos: dict[str, os.stat_result | None] = {}
+
+    def _info(self, path: str) -> os.stat_result | None:
+        if path not in self._infos:
+            self._infos[path] = _stat(path)
+        return self._infos[path]
+
+    def _note(self, lead: str, path: str) -> os.stat_result | None:
+        info = self._info(path)
+        if lead + path not in self.stamps:
+            self.stamps[lead + path] = _stamp(lead, info)
+            if info and (lead == _ENTRIES or not stat.S_ISDIR(info.st_mode)):
+                self.newest_change = max(self.newest_change, info.st_mtime, info.st_ctime)
+        return info
+
+    def mode(self, path: str) -> int:
+        """0 if nothing is there."""
+        info = self._note(_KIND, path)
+        return info.st_mode if info else 0
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        """An answer that needs all of them, or the absence of one, must call `rely_on_entries`."""
+        self._info(folder)  # before it is listed, so that no change falls in between
+        try:
+            return list(os.scandir(folder))
+        except (OSError, ValueError):
+            return []
+
+    def rely_on_entries(self, folder: str) -> None:
+        self._note(_ENTRIES, folder)
+
+    def link_target(self, path: str) -> str:
+        """Empty if it is no link."""
+        return self.stamps.setdefault(_TARGET + path, _target(path))
+
+
+def still_hold(stamps: Mapping[str, str]) -> bool:
+    return all(
+        stamp == (_target(key[1:]) if key[0] == _TARGET else _stamp(key[0], _stat(key[1:])))
+        for key, stamp in stamps.items()
+    )
+
+
+def _stat(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def _stamp(lead: str, info: os.stat_result | None) -> str:
+    if info and lead == _KIND and stat.S_ISDIR(info.st_mode):
+        return "folder"
+    return stamp_from(info) if info else ""
+
+
+def _target(path: str) -> str:
+    return os.readlink(path) if os.path.islink(path) else ""
