@@ -27,9 +27,6 @@ from symscope.rules import unchecked, unreadable_file
 from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.summary import summary_of
-from symscope.views import tree as tree_view
-from symscope.views import why as why_view
-from symscope.views.patterns import SymbolPattern
 
 _T = TypeVar("_T")
 
@@ -77,6 +74,9 @@ def _outcome(install: Install, survey: "Survey") -> Outcome:
 
 def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Explanation:
     """Who defines a symbol, who refers to it and who wins; or who loads a library."""
+    from symscope.views import why as why_view
+    from symscope.views.patterns import SymbolPattern
+
     if not symbol.strip():
         raise InputError("the symbol is empty: give a name or a glob, such as 'pthreadpool_*'")
     survey, pattern = Survey(targets, options), SymbolPattern(symbol.strip())
@@ -98,6 +98,8 @@ def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Expla
 
 def tree(targets: Targets = (), **options: Unpack[Options]) -> Tree:
     """How each library is found, or every place where it is looked for in vain."""
+    from symscope.views import tree as tree_view
+
     survey = Survey(targets, options)
     loads = _distinct(load for analysis in survey for load in tree_view.openings(analysis))
     return Tree(

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from email.parser import BytesHeaderParser
 from functools import cached_property
 from pathlib import Path
 
@@ -32,8 +31,7 @@ class Distribution:
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:
         """Every `Requires-Dist`, whatever its marker."""
-        headers = BytesHeaderParser().parsebytes(self.metadata)
-        return tuple(_valid_requirements(map(str, headers.get_all("Requires-Dist", []))))
+        return tuple(_valid_requirements(header_values(self.metadata, b"Requires-Dist")))
 
     def dependencies(self, machine: Machine) -> dict[str, Requirement]:
         """What a plain install brings on this machine, by normalised name."""
@@ -56,6 +54,13 @@ class Distribution:
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()
+
+
+def header_values(message: bytes, name: bytes) -> list[str]:
+    """Importing `email` would take a tenth of a small check's time."""
+    headers = re.split(rb"\n\r?\n", message, maxsplit=1)[0]
+    values = re.findall(rb"(?mi)^%b:(.*(?:\n[ \t].*)*)" % name, headers)
+    return [" ".join(value.decode("utf-8", "replace").split()) for value in values]
 
 
 def _valid_requirements(lines: Iterable[str]) -> Iterable[Requirement]:

@@ -6,12 +6,11 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from email.parser import BytesHeaderParser
 
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 
-from symscope.inputs.distribution import Distribution
+from symscope.inputs.distribution import Distribution, header_values
 from symscope.inputs.layout import Layout
 from symscope.inputs.tree import host_path
 
@@ -45,9 +44,9 @@ def name_and_version(folder: str) -> tuple[str, str]:
 
 def tags_of(folder: str) -> frozenset[Tag]:
     found: set[Tag] = set()
-    for line in BytesHeaderParser().parsebytes(read_file(f"{folder}/WHEEL")).get_all("Tag", []):
+    for line in header_values(read_file(f"{folder}/WHEEL"), b"Tag"):
         with suppress(ValueError):
-            found |= parse_tag(str(line).strip())
+            found |= parse_tag(line)
     return frozenset(found)
 
 

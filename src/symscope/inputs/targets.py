@@ -11,7 +11,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from symscope.binary.read import SNIFF_LENGTH, looks_native
 from symscope.errors import InputError
-from symscope.index.requirements_file import read_requirements
 from symscope.index.settings import IndexOptions
 from symscope.inputs.environment import (
     Environment,
@@ -84,6 +83,8 @@ class Targets:
             self.requirements.append(Wanted(_as_requirement(target), companion))
 
     def add_requirements_file(self, path: Path) -> None:
+        from symscope.index.requirements_file import read_requirements  # it brings `argparse`
+
         file = read_requirements(path)
         self.requirements += [Wanted(e.requirement, False, e.hashes) for e in file.requirements]
         self.constraints += file.constraints
