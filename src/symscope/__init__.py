@@ -7,12 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from symscope.api import check, run, tree, why
+    from symscope.api import run, tree, why
     from symscope.batch.commands import check_each
     from symscope.batch.results import WheelReport
     from symscope.errors import DownloadError, Error, InputError
     from symscope.fixing.commands import fix
     from symscope.fixing.results import FileEdit, FixReport, Move, Refusal
+    from symscope.gating.commands import check
     from symscope.licensing.commands import licenses
     from symscope.licensing.results import Component, LicenseReport
     from symscope.linking import link
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from symscope.renaming.commands import rename
     from symscope.renaming.results import RenamedArchive, Renaming
     from symscope.results import (
+        Accepted,
         Analysed,
         Attempt,
         Binding,
@@ -52,11 +54,13 @@ if TYPE_CHECKING:
         Report,
         Run,
         RunReport,
+        Stale,
         Tree,
         Unchecked,
     )
 
 __all__ = [
+    "Accepted",
     "Analysed",
     "Attempt",
     "Availability",
@@ -101,6 +105,7 @@ __all__ = [
     "Run",
     "RunReport",
     "Snapshot",
+    "Stale",
     "Tree",
     "Trial",
     "Unchecked",
@@ -125,7 +130,8 @@ __all__ = [
 
 # Importing every command would take longer than checking a small wheel.
 _HOMES = {
-    "api": "check run tree why",
+    "api": "run tree why",
+    "gating.commands": "check",
     "batch.commands": "check_each",
     "batch.results": "WheelReport",
     "errors": "DownloadError Error InputError",
@@ -145,7 +151,8 @@ _HOMES = {
         PackageChange Snapshot Trial""",
     "renaming.commands": "rename",
     "renaming.results": "RenamedArchive Renaming",
-    "results": """Analysed Attempt Binding Definition Departure Dependency
+    "results": """Accepted Stale
+        Analysed Attempt Binding Definition Departure Dependency
         Explanation Finding LinkReport LinkStep Opening Report Run RunReport Tree
         Unchecked""",
 }

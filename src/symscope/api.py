@@ -1,4 +1,4 @@
-"""The public functions. Each does what the command of its name does, and prints nothing."""
+"""The public `why`, `tree` and `run`, and the survey of targets that they share."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar, Unpack
@@ -9,7 +9,6 @@ from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Targets, selection_of, strings
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
-from symscope.remembered import Outcome, Remembered
 from symscope.results import (
     Analysed,
     Binding,
@@ -17,66 +16,25 @@ from symscope.results import (
     Dependency,
     Explanation,
     Finding,
-    Report,
     Run,
     RunReport,
     Tree,
     Unchecked,
 )
 from symscope.rules import unchecked, unreadable_file
-from symscope.rules.checks import CHECK_RULES
-from symscope.rules.merging import merged_findings, merged_unchecked
+from symscope.rules.merging import merged_unchecked
 from symscope.rules.summary import summary_of
+from symscope.views import tree as tree_view
+from symscope.views import why as why_view
+from symscope.views.patterns import SymbolPattern
 
 _T = TypeVar("_T")
 
 DEFAULT_TIMEOUT = 120.0
 
 
-def check(targets: Targets = (), *, licenses: bool = False, **options: Unpack[Options]) -> Report:
-    """What will break, or works only by luck, when the targets are installed together."""
-    survey = Survey(targets, options)
-    findings: list[Finding] = [*map(unreadable_file.for_wheel, survey.inputs.targets.unreadable)]
-    open_items: list[Unchecked] = []
-    for install in survey.inputs:
-        outcome = _outcome(install, survey)
-        findings += outcome.findings
-        open_items += outcome.unchecked
-        survey.analysed.append(outcome.analysed)
-        if licenses:
-            from symscope.licensing.commands import findings_for  # its catalogue is large
-
-            findings += findings_for(install)
-    survey.require_something_readable()
-    return Report(
-        findings=merged_findings(findings),
-        unchecked=merged_unchecked([*open_items, *survey.unchecked()]),
-        analysed=tuple(survey.analysed),
-    )
-
-
-def _outcome(install: Install, survey: "Survey") -> Outcome:
-    scripts, folder = survey.inputs.targets.scripts, install.reader.cache_folder
-    memory = Remembered(install, survey.imports, folder) if folder and not scripts else None
-    if memory and (known := memory.recall()):
-        return known
-    with install.reading_ahead():
-        analysis = analyse(install, survey.imports, scripts)
-    outcome = Outcome(
-        [finding for rule in CHECK_RULES for finding in rule.check(analysis)],
-        list(unchecked.unchecked(analysis)),
-        summary_of(install),
-    )
-    if memory:
-        memory.keep(outcome)
-    return outcome
-
-
 def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Explanation:
     """Who defines a symbol, who refers to it and who wins; or who loads a library."""
-    from symscope.views import why as why_view
-    from symscope.views.patterns import SymbolPattern
-
     if not symbol.strip():
         raise InputError("the symbol is empty: give a name or a glob, such as 'pthreadpool_*'")
     survey, pattern = Survey(targets, options), SymbolPattern(symbol.strip())
@@ -98,8 +56,6 @@ def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Expla
 
 def tree(targets: Targets = (), **options: Unpack[Options]) -> Tree:
     """How each library is found, or every place where it is looked for in vain."""
-    from symscope.views import tree as tree_view
-
     survey = Survey(targets, options)
     loads = _distinct(load for analysis in survey for load in tree_view.openings(analysis))
     return Tree(
@@ -161,11 +117,7 @@ class Survey:
         for install in self.inputs:
             self.analysed.append(summary_of(install))
             yield install
-        self.require_something_readable()
-
-    def require_something_readable(self) -> None:
-        if self.inputs.targets.unreadable and not self.analysed:
-            raise InputError("\n".join(map(str, self.inputs.targets.unreadable)))
+        self.inputs.refuse_if_nothing_was_read(bool(self.analysed))
 
     def not_analysed(self) -> tuple[Unchecked, ...]:
         """Only the inputs that could not be read, or were left out."""

@@ -11,3 +11,12 @@ class InputError(Error):
 
 class DownloadError(Error):
     """A package index failed, or has no file that fits."""
+
+
+class NoSuchModule(InputError):
+    def __init__(self, module: str) -> None:
+        super().__init__(module)
+        self.module = module
+
+    def __str__(self) -> str:
+        return f"--import {self.module}: no such module among the targets"

@@ -43,10 +43,31 @@ class Analysed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Accepted:
+    """A finding or an unchecked item that the settings or the baseline let pass."""
+
+    id: str
+    severity: str  # or unchecked
+    message: str
+    by: Literal["ignore", "baseline"]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stale:
+    """An ignore or an entry of the baseline that nothing matches any more."""
+
+    id: str
+    source: Literal["ignore", "baseline"]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     findings: tuple[Finding, ...]
     unchecked: tuple[Unchecked, ...]
     analysed: tuple[Analysed, ...]
+    accepted: tuple[Accepted, ...] = ()
+    stale: tuple[Stale, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +142,11 @@ class RuleInfo:
     name: str
     summary: str
     description: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleList:
+    rules: tuple[RuleInfo, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

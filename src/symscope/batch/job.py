@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from symscope import api
+from symscope import checking
 from symscope.batch.listed import Listed
 from symscope.batch.parcels import Parcel, lasting_store
 from symscope.batch.results import WheelReport
@@ -92,7 +92,7 @@ def _check(job: Job, places: Mapping[str, str], scratch: Path) -> WheelReport:
     try:
         if isinstance(job.subject, Parcel):
             _verify(Path(targets[0]))
-        report = api.check(targets, licenses=job.licenses, **options)
+        report = checking.check(targets, licenses=job.licenses, **options)
     except UnreadableWheel as error:
         findings = (unreadable_file.for_wheel(error),)
         return WheelReport(

@@ -21,7 +21,7 @@ from symscope.rules.wording import printable
 # What a shell reports for these signals. click's own 1 would read as findings.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 _NAMES = """check why tree run exports diff bisect link fix rename licenses explain port patches
-    rules cache""".split()
+    rules schema cache""".split()
 
 
 class _Commands(click.Group):

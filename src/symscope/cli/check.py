@@ -3,14 +3,20 @@ from typing import Any
 
 import click
 
-from symscope import api
-from symscope.cli.options import emit, exit_status, gate_options, output_options, target_options
+from symscope.cli.gate import CI_FORMATS, finish
+from symscope.cli.options import gate_options, output_options_with, target_options
+from symscope.gating.commands import check, with_companions
+from symscope.gating.config import read_config
 from symscope.report import findings_text
 
 
 @click.command("check")
 @target_options
 @click.option("--licenses", is_flag=True, help="Also look for missing licence texts.")
+@click.option("--config", metavar="FILE", help="The settings.  [default: pyproject.toml]")
+@click.option("--no-config", is_flag=True, help="Read no settings.")
+@click.option("--baseline", metavar="FILE", help="Accept the findings in this file.")
+@click.option("--write-baseline", metavar="FILE", help="Accept today's findings, in this file.")
 @click.option("--each", is_flag=True, help="Check every wheel apart, with a JSON line for each.")
 @click.option(
     "--jobs",
@@ -21,11 +27,15 @@ from symscope.report import findings_text
 )
 @click.option("--scheduler", metavar="ADDRESS", help="With --each, use this Dask cluster.")
 @gate_options
-@output_options
+@output_options_with(*CI_FORMATS, "html")
 def command(
     each: bool,
     jobs: int | None,
     scheduler: str | None,
+    config: str | None,
+    no_config: bool,
+    baseline: str | None,
+    write_baseline: str | None,
     fail_on: str,
     strict: bool,
     form: str,
@@ -41,9 +51,21 @@ def command(
     if each:
         from symscope.cli.each import run
 
+        if config or baseline or write_baseline:
+            raise click.UsageError("--each takes no settings and no baseline")
         raise SystemExit(run(fail_on, strict, output, jobs=jobs, scheduler=scheduler, **inputs))
     if jobs or scheduler:
         raise click.UsageError("--jobs and --scheduler need --each")
-    report = api.check(**inputs)
-    emit(report, lambda: findings_text.render(report, verbose), form, output)
-    raise SystemExit(exit_status(report.findings, report.unchecked, fail_on, strict))
+    chosen = False if no_config else config
+    settings = read_config(chosen)
+    report = check(config=chosen, baseline=baseline, write_baseline=write_baseline, **inputs)
+
+    def text() -> str:
+        if form != "html":
+            return findings_text.render(report, verbose)
+        from symscope.page.commands import page
+
+        options: Any = {key: inputs[key] for key in inputs.keys() - {"targets", "licenses"}}
+        return page(report, inputs["targets"], **with_companions(options, settings))
+
+    finish(report, text, settings, findings_text.closing_lines(report))

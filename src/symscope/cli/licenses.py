@@ -3,15 +3,15 @@ from typing import Any
 
 import click
 
+from symscope.cli.gate import CI_FORMATS, finish_under_settings
 from symscope.cli.options import (
-    emit,
-    exit_status,
     gate_options,
     machine_options,
     output_options_with,
     requirement_option,
 )
 from symscope.licensing.commands import licenses
+from symscope.licensing.results import LicenseReport
 from symscope.licensing.sbom import cyclonedx
 from symscope.report import licenses_text
 
@@ -27,7 +27,7 @@ from symscope.report import licenses_text
 @requirement_option
 @machine_options
 @gate_options
-@output_options_with("cyclonedx")
+@output_options_with("cyclonedx", *CI_FORMATS)
 def command(
     fail_on: str, strict: bool, form: str, output: Path | None, verbose: bool, **inputs: Any
 ) -> None:
@@ -37,12 +37,11 @@ def command(
     """
     report = licenses(**inputs)
 
-    def text() -> str:
+    def text(report: LicenseReport) -> str:
         if form == "cyclonedx":
             return cyclonedx(
                 report.components, [name for a in report.analysed for name in a.packages]
             )
         return licenses_text.render(report, verbose)
 
-    emit(report, text, form, output)
-    raise SystemExit(exit_status(report.findings, report.unchecked, fail_on, strict))
+    finish_under_settings(report, text, inputs["config"])

@@ -3,7 +3,12 @@ from pathlib import Path
 
 import click
 
-from symscope.cli.options import emit, exit_status, gate_options, output_options
+from symscope.cli.gate import CI_FORMATS, finish_under_settings
+from symscope.cli.options import (
+    emit,
+    gate_options,
+    output_options_with,
+)
 from symscope.errors import Error, InputError
 from symscope.linking import link
 from symscope.report import link_text
@@ -25,18 +30,17 @@ class _WithCommand(click.Command):
 @click.argument("build_dir", metavar="(BUILD_DIR | -- COMMAND...)", required=False)
 @click.option("--run", is_flag=True, help="Then RUN the command, and exit with its status.")
 @gate_options
-@output_options
+@output_options_with(*CI_FORMATS)
 @click.pass_context
 def command(
     ctx: click.Context,
     /,
     build_dir: str | None,
     run: bool,
-    fail_on: str,
-    strict: bool,
     form: str,
     output: Path | None,
     verbose: bool,
+    **_: object,
 ) -> None:
     """Predict which input supplies each symbol of a link.
 
@@ -45,8 +49,9 @@ def command(
     words = ctx.meta[_COMMAND]
     if not run:
         report = link(build_dir, command=words)
-        emit(report, lambda: link_text.render(report, verbose), form, output)
-        raise SystemExit(exit_status(report.findings, report.unchecked, fail_on, strict))
+        finish_under_settings(report, lambda kept: link_text.render(kept, verbose))
+    if form in CI_FORMATS:
+        raise InputError(f"--run cannot write {form}")
     if build_dir or not words:
         raise InputError("--run needs a link command after --")
     # As a launcher it must never stop a build, and stays silent unless it has something to say.

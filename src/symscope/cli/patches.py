@@ -1,8 +1,7 @@
-from pathlib import Path
-
 import click
 
-from symscope.cli.options import emit, exit_status, gate_options, output_options
+from symscope.cli.gate import CI_FORMATS, finish_under_settings
+from symscope.cli.options import gate_options, output_options_with
 from symscope.patching.commands import patches
 from symscope.patching.styles import STYLES
 from symscope.report import patches_text
@@ -18,21 +17,17 @@ from symscope.report import patches_text
 )
 @click.option("--source", metavar="DIR", help="Also try the patches on this tree, in memory.")
 @gate_options
-@output_options
+@output_options_with(*CI_FORMATS)
 def command(
     paths: tuple[str, ...],
     style: str,
     source: str | None,
-    fail_on: str,
-    strict: bool,
-    form: str,
-    output: Path | None,
     verbose: bool,
+    **_: object,
 ) -> None:
     """Check patches' Upstream-Status tags, and whether they still apply.
 
     PATH is a patch, or a folder that is searched for *.patch and *.diff.
     """
     report = patches(paths, style=style, source=source)
-    emit(report, lambda: patches_text.render(report, verbose), form, output)
-    raise SystemExit(exit_status(report.findings, report.unchecked, fail_on, strict))
+    finish_under_settings(report, lambda kept: patches_text.render(kept, verbose))

@@ -5,6 +5,7 @@ import click
 from symscope import rulebook
 from symscope.cli.options import emit, output_options_with
 from symscope.report import rules_text
+from symscope.results import RuleList
 
 
 @click.command("rules")
@@ -21,4 +22,4 @@ def command(rule: str | None, form: str, output: Path | None, verbose: bool) -> 
             return "\n".join(map(rules_text.render_one, rules))
         return rules_text.render_list(rules)
 
-    emit({"rules": rules}, text, form, output)
+    emit(RuleList(rules=rules), text, form, output)

@@ -63,6 +63,10 @@ class Inputs:
             for together in machines.installable_sets([*wheels, *self._fetch(machine, wheels)]):
                 yield self._setting.install(machine, together)
 
+    def refuse_if_nothing_was_read(self, has_results: bool) -> None:
+        if self.targets.unreadable and not has_results:
+            raise InputError("\n".join(map(str, self.targets.unreadable)))
+
     def _settle_environment(self, named: Environment | None) -> None:
         """Decide whether the user's environment takes part, and which of its packages are meant."""
         targets, selection = self.targets, self._selection

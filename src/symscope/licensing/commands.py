@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Unpack
 
-from symscope.components.entries import known_libraries, users_libraries
+from symscope.components.entries import Component, known_libraries, users_libraries
 from symscope.components.identify import Identifier
 from symscope.errors import InputError
 from symscope.inputs.gather import Inputs
@@ -47,8 +48,7 @@ def licenses(
             found += surveys(install, identifier, sources)
             findings += _damaged_binaries(install)
             analysed.append(summary_of(install))
-        if inputs.targets.unreadable and not (analysed or archives):
-            raise InputError("\n".join(map(str, inputs.targets.unreadable)))
+        inputs.refuse_if_nothing_was_read(bool(analysed or archives))
         findings += map(unreadable_file.for_wheel, inputs.targets.unreadable)
         open_items += [unchecked.left_out(*item) for item in inputs.left_out.items()]
     # A universal wheel is analysed for each of its machines, and has one list.
@@ -70,9 +70,12 @@ def licenses(
 def _identifier(config: Target | None) -> Identifier:
     """The user's entries come first, and replace ours of the same name."""
     path = Path(config or "pyproject.toml")
-    return Identifier(
-        [*(users_libraries(path) if config or path.is_file() else ()), *known_libraries()]
-    )
+    return _identifier_with(users_libraries(path) if config or path.is_file() else ())
+
+
+@lru_cache(1)
+def _identifier_with(own: tuple[Component, ...]) -> Identifier:
+    return Identifier([*own, *known_libraries()])
 
 
 def findings_for(install: Install) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from symscope.binary.model import Kind
-from symscope.errors import InputError
+from symscope.errors import NoSuchModule
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Install
 from symscope.inputs.tree import is_within, tree_path
@@ -53,7 +53,7 @@ class _Planner:
                 startup.find(module) is None
                 and module.partition(".")[0] not in sys.stdlib_module_names
             ):
-                raise InputError(f"--import {module}: no such module among the targets")
+                raise NoSuchModule(module)
         session = self._packages.alone("", thorough=True).then(*imports)
         steps = [startup.script_steps(tree_path(path), path.read_bytes()) for path in scripts]
         for run in [session.then_script(script) for script in steps] or [session]:

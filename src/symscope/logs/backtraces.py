@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from symscope.components.catalogue import component_of
-from symscope.components.entries import Component, known_libraries
+from symscope.components.entries import Component, library_named
 from symscope.logs.lines import Excerpt
 from symscope.logs.names import Name
 
@@ -50,7 +50,7 @@ def split_library(frames: tuple[Frame, ...]) -> dict[str, str] | None:
     for frame in frames:
         name = Name(frame.function)
         family = component_of(name.for_lookup).name
-        component = next((c for c in known_libraries() if c.name == family), None)
+        component = library_named(family)
         if component and not component.role:
             files[component].setdefault(re.split(r"[/\\]", frame.file)[-1], name.qualified)
     for component, own in files.items():

@@ -9,7 +9,7 @@ SCHEMA = 1
 
 
 def render(result: Any) -> str:
-    keys = result if isinstance(result, dict) else _as_object(result)
+    keys = _as_object(result)
     return json.dumps({"schema": SCHEMA, **keys}, indent=2, default=_as_object) + "\n"
 
 

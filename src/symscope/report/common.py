@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
-from symscope.results import Analysed, Unchecked
+from symscope.results import Analysed, Finding, Unchecked
 from symscope.rules.wording import count, listing, printable
 
 WIDTH = 100
@@ -43,6 +43,10 @@ def scope(analysed: Sequence[Analysed]) -> str:
         return printable(f"no native code in {packages or 'the targets'}")
     what = count(binaries, "binary", "binaries")
     return printable(f"{what} of {packages} ({platforms}, Python {pythons})")
+
+
+def in_full(finding: Finding) -> str:
+    return f"{finding.message}\nwhy: {finding.why}\nfix: {finding.fix}"
 
 
 def joined(lines: Iterator[str]) -> str:

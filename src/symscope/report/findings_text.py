@@ -7,8 +7,9 @@ from click import style
 
 from symscope.report.common import joined, labelled, scope, unchecked_lines
 from symscope.results import Finding, Report
-from symscope.rules.wording import count
+from symscope.rules.wording import count, printable
 
+_SOURCES = {"ignore": "the settings", "baseline": "the baseline"}
 _COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 
 
@@ -19,11 +20,26 @@ def render(report: Report, verbose: bool) -> str:
 def _lines(report: Report, verbose: bool) -> Iterator[str]:
     yield from finding_lines(report.findings, verbose)
     yield from unchecked_lines(report.unchecked)
+    for item in report.accepted if verbose else ():
+        reason = f" ({item.reason})" if item.reason else ""
+        yield printable(f"accepted by {_SOURCES[item.by]}: {item.id}{reason}")
+    yield from _gating_lines(report)
     looked_at = scope(report.analysed)
     if not report.findings and not any(item.binaries for item in report.analysed):
         yield f"Nothing to check: {looked_at}."
     else:
         yield f"{tally(report.findings, len(report.unchecked), verbose)} in {looked_at}."
+
+
+def closing_lines(report: Report) -> list[str]:
+    return [*_gating_lines(report), f"Checked: {scope(report.analysed)}."]
+
+
+def _gating_lines(report: Report) -> Iterator[str]:
+    for stale in report.stale:
+        yield printable(f"stale: nothing matches {stale.id} of {_SOURCES[stale.source]} any more")
+    for by, number in Counter(item.by for item in report.accepted).items():
+        yield f"{count(number, 'finding')} accepted by {_SOURCES[by]}."
 
 
 def finding_lines(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
@@ -37,6 +53,8 @@ def finding_lines(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
             yield from (f"  {line}" for line in evidence)
             yield from labelled("why", finding.why)
             yield from labelled("fix", finding.fix)
+            if verbose:
+                yield from labelled("id", printable(finding.id))
             yield ""
 
 

@@ -1,0 +1,81 @@
+"""The JSON Schema of every command's JSON, made from the records themselves."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from symscope.batch.results import WheelReport
+from symscope.fixing.results import FixReport
+from symscope.index.cache_limit import CacheUsage
+from symscope.licensing.results import LicenseReport
+from symscope.logs.results import Diagnosis
+from symscope.patching.results import PatchReport
+from symscope.porting.results import PortReport
+from symscope.releases.results import Bisection, Diff, Snapshot
+from symscope.renaming.results import Renaming
+from symscope.report.as_json import SCHEMA
+from symscope.results import Explanation, LinkReport, Report, RuleList, RunReport, Tree
+
+RESULTS: dict[str, type] = {
+    "check": Report,
+    "check-each": WheelReport,
+    "why": Explanation,
+    "tree": Tree,
+    "run": RunReport,
+    "exports": Snapshot,
+    "diff": Diff,
+    "bisect": Bisection,
+    "link": LinkReport,
+    "fix": FixReport,
+    "rename": Renaming,
+    "licenses": LicenseReport,
+    "explain": Diagnosis,
+    "port": PortReport,
+    "patches": PatchReport,
+    "rules": RuleList,
+    "cache": CacheUsage,
+}
+_PLAIN = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
+
+
+def render(command: str | None) -> str:
+    """Objects stay open, since a later release may add keys."""
+    definitions: dict[str, Any] = {}
+    names = [command] if command else list(RESULTS)
+    for name in names:
+        own = _of_record(RESULTS[name], definitions)
+        own["properties"] = {"schema": {"const": SCHEMA}, **own["properties"]}
+        definitions[name] = own | {"required": ["schema", *own["required"]]}
+    document = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"symscope's JSON, schema {SCHEMA}",
+        "anyOf": [{"$ref": f"#/$defs/{name}"} for name in names],
+    }
+    # A definition a line keeps the file short, and its changes easy to see.
+    lines = ",\n".join(f'    "{n}": {json.dumps(definitions[n])}' for n in sorted(definitions))
+    head = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in document.items())
+    return f'{{\n{head},\n  "$defs": {{\n{lines}\n  }}\n}}\n'
+
+
+def _of_record(record: Any, definitions: dict[str, Any]) -> dict[str, Any]:
+    hints = get_type_hints(record)
+    properties = {f.name.rstrip("_"): _of(hints[f.name], definitions) for f in fields(record)}
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _of(hint: Any, definitions: dict[str, Any]) -> dict[str, Any]:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return {"enum": list(arguments)}
+    if origin in (Union, UnionType):
+        return {"anyOf": [_of(one, definitions) for one in arguments]}
+    if origin is tuple:
+        return {"type": "array", "items": _of(arguments[0], definitions)}
+    if origin is Mapping:
+        return {"type": "object", "additionalProperties": _of(arguments[1], definitions)}
+    if is_dataclass(hint) and isinstance(hint, type):
+        definitions[hint.__name__] = _of_record(hint, definitions)
+        return {"$ref": f"#/$defs/{hint.__name__}"}
+    return {"type": _PLAIN[hint]}
