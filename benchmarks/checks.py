@@ -99,4 +99,7 @@ def cuda(table: Table, options: Namespace, scratch: Path) -> None:
     table.time(f"check --no-cache, {len(wheels)} wheels of {size:.1f} GB", run)
     findings = json.loads(result.read_bytes())["findings"]
     table.at_most("MB", run.megabytes, 1000)
-    table.at_most("errors", sum(finding["severity"] == "error" for finding in findings), 0)
+    errors = [finding for finding in findings if finding["severity"] == "error"]
+    # NVIDIA does tag some wheels for an older system than they need.
+    true = [finding for finding in errors if finding["rule"] == "platform-too-new"]
+    table.at_most(f"errors, besides {len(true)} of platform-too-new", len(errors) - len(true), 0)

@@ -2,7 +2,10 @@
 
 import sys
 
+import pytest
+
 import symscope
+from symscope.binary.elf import bulk
 from tests.support.results import verdicts
 
 LARGE = "EXPORT const char filler[9 << 20] = {1};"
@@ -24,3 +27,22 @@ def test_damage_within_a_large_member_is_reported(linux):
     wheel.write_bytes(content)
 
     assert verdicts(symscope.check(wheel)) == [("error", "unreadable-file")]
+
+
+@pytest.mark.parametrize("head", [1 << 20, 100], ids=["skipped", "wanted after all"])
+def test_leaving_out_the_bulk_changes_nothing(linux, monkeypatch, head):
+    monkeypatch.setattr(bulk, "_HEAD", head)
+    module = linux.extension("pkg.ext", LARGE + "CALLS(absent)")
+    assert len(bulk.bulk_of(module.content, len(module.content))[0]) > 7 << 20
+
+    (finding,) = symscope.check(linux.wheel("pkg", module), imports="pkg.ext").findings[:1]
+
+    assert finding.symbols == ("absent",)
+
+
+def test_a_full_scratch_disk_is_not_blamed_on_the_wheel(linux, monkeypatch, tmp_path):
+    wheel = linux.wheel("pkg", linux.extension("pkg.ext", LARGE))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+
+    with pytest.raises(symscope.Error, match="cannot write a scratch file"):
+        symscope.check(wheel)

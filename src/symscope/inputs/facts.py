@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symscope.binary import model
 from symscope.binary.model import Image
@@ -21,8 +21,8 @@ from symscope.inputs.files import (
     READ_ERRORS,
     File,
     WheelMember,
-    mapped_and_closed,
 )
+from symscope.inputs.scratch import NotKept, Scratch
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -47,7 +47,7 @@ class Reader:
     def __init__(self, cache_folder: Path | None) -> None:
         self.cache_folder = cache_folder
         self._known: dict[File, Facts] = {}
-        self._ahead: dict[File, Future[IO[bytes]]] = {}
+        self._ahead: dict[File, Future[Scratch]] = {}
 
     def read(self, file: File) -> Facts:
         # In their order, so that inflated files don't pile up on the disk.
@@ -77,7 +77,9 @@ class Reader:
         interval, abandoned = sys.getswitchinterval(), threading.Event()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
-            self._ahead |= {file: pool.submit(file.inflated, abandoned) for file in large}
+            self._ahead |= {
+                file: pool.submit(file.inflated_for_images, abandoned) for file in large
+            }
             yield
         finally:
             abandoned.set()
@@ -93,15 +95,17 @@ class Reader:
             return looks_native(file.read(SNIFF_LENGTH)) and not (entry and entry.exists())
         return False
 
-    def _read(self, file: File, ahead: "Future[IO[bytes]] | None") -> Facts:
+    def _read(self, file: File, ahead: "Future[Scratch] | None") -> Facts:
         try:
             if not looks_native(file.read(SNIFF_LENGTH)):
                 return Facts()
             entry = self._cache_entry(file)
             if entry and not ahead and (images := _load(entry)) is not None:
                 return Facts(images)
-            with mapped_and_closed(ahead.result()) if ahead else file.mapped() as content:
+            with (ahead.result() if ahead else file).mapped() as content:
                 images = read_images(content)
+        except NotKept:
+            return self._read(file, None)
         except MalformedBinary as error:
             return Facts(error=str(error))
         except READ_ERRORS as error:

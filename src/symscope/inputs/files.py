@@ -2,18 +2,17 @@
 
 import mmap
 import os
-import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 from threading import Event
-from typing import IO, Protocol, cast
+from typing import Protocol, cast
 from zipfile import BadZipFile, ZipExtFile, ZipFile, ZipInfo
 
 from symscope.binary.source import Buffer
-from symscope.errors import Error
+from symscope.inputs.scratch import Scratch
 
 # What reading either kind of file can raise.
 READ_ERRORS = (OSError, BadZipFile)
@@ -78,8 +77,12 @@ class DiskFile:
 
     @contextmanager
     def mapped(self) -> Iterator[Buffer]:
-        with open(self.path, "rb") as stream, mapped_and_closed(stream) as content:
-            yield content
+        with open(self.path, "rb") as stream:
+            if os.fstat(stream.fileno()).st_size == 0:
+                yield b""  # mmap refuses an empty file
+                return
+            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                yield content
 
 
 @dataclass(frozen=True)
@@ -109,41 +112,13 @@ class WheelMember:
         if self.size <= LARGEST_IN_MEMORY:
             yield self.read()
         else:
-            with mapped_and_closed(self.inflated(Event())) as content:
+            with Scratch(self._chunks(), self.size, whole=True).mapped() as content:
                 yield content
 
-    def inflated(self, abandoned: Event) -> IO[bytes]:
-        """A scratch file with the content, for the caller to close."""
-        with ExitStack() as on_failure:
-            with _scratch_errors():
-                scratch = on_failure.enter_context(tempfile.TemporaryFile(buffering=0))
-            for chunk in takewhile(lambda _: not abandoned.is_set(), self._chunks()):
-                with _scratch_errors():
-                    left = memoryview(chunk)
-                    while left:
-                        left = left[scratch.write(left) :]
-            on_failure.pop_all()
-        return scratch
+    def inflated_for_images(self, abandoned: Event) -> Scratch:
+        chunks = takewhile(lambda _: not abandoned.is_set(), self._chunks())
+        return Scratch(chunks, self.size, whole=False)
 
     def _chunks(self) -> Iterator[bytes]:
         with zip_errors(), cast(ZipExtFile, self.archive.open(self.info)) as stream:
             yield from iter(lambda: stream.read1(_CHUNK), b"")
-
-
-@contextmanager
-def _scratch_errors() -> Iterator[None]:
-    """These are no fault of the wheel's."""
-    try:
-        yield
-    except OSError as error:
-        raise Error(f"cannot write a scratch file: {error.strerror} (TMPDIR moves them)") from None
-
-
-@contextmanager
-def mapped_and_closed(stream: IO[bytes]) -> Iterator[Buffer]:
-    with stream:
-        if os.fstat(stream.fileno()).st_size == 0:
-            yield b""  # mmap refuses an empty file
-            return
-        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            yield content
