@@ -7,6 +7,7 @@ from symscope.binary.source import Buffer, MalformedBinary, Source, strings_at
 MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 
 _HEADER_SIZE = 60
+_LONGEST_NAME = 4096
 _GNU_INDEXES = {b"/": "I", b"/SYM64/": "Q"}
 _BSD_INDEXES = {
     b"__.SYMDEF": "I",
@@ -60,8 +61,7 @@ def read_archive(content: Buffer, start: int = 0, size: int | None = None) -> Ar
 def _member_name(name: bytes, long_names: bytes) -> bytes:
     if name[:1] == b"/" and name[1:].isdigit():
         start = int(name[1:])
-        end = long_names.find(b"\n", start)
-        name = long_names[start : end if end >= 0 else None]
+        name = long_names[start : start + _LONGEST_NAME].partition(b"\n")[0]
     return name.removesuffix(b"/")
 
 

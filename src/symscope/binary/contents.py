@@ -63,7 +63,9 @@ def read_contents(content: Buffer) -> Contents:
             )
             found.imported.update(map(image.plain_name, image.referenced))
         readers = {Format.ELF: _elf, Format.MACHO: _macho, Format.PE: _pe}
-        for name, data in readers[images[0].format](Source(content), found) if images else ():
+        for name, data in (
+            readers[images[0].format](Source.metered(content), found) if images else ()
+        ):
             if name == CARGO_SECTION:
                 found.cargo_data = data.read(0, data.size, name)
             elif not name.startswith(_WITHOUT_TEXT):

@@ -19,6 +19,6 @@ def read_images(content: Buffer) -> tuple[Image, ...]:
     head = content[:SNIFF_LENGTH]
     for reader in _READERS:
         if reader.recognises(head):
-            images: tuple[Image, ...] = reader.read_images(Source(content))
+            images: tuple[Image, ...] = reader.read_images(Source.metered(content))
             return images
     return ()

@@ -19,9 +19,11 @@ def read_object(data: bytes) -> ObjectFile | None:
     if data.startswith(_BITCODE):
         return ObjectFile(None, None, is_lto=True)
     if is_thin(data):
-        file = MachFile(Source(data))
+        file = MachFile(Source.metered(data))
         return macho_object.read_object(file) if file.type == MH_OBJECT else None
-    return coff_object.read_object(Source(data)) if coff_object.is_object(data[:20]) else None
+    return (
+        coff_object.read_object(Source.metered(data)) if coff_object.is_object(data[:20]) else None
+    )
 
 
 def read_linkables(content: Buffer) -> dict[str | None, ObjectFile | Archive]:

@@ -1,10 +1,11 @@
 """Reads a pylock.toml (PEP 751) for one machine."""
 
 import logging
+import re
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from packaging import pylock
 from packaging.markers import Environment, UndefinedComparison, UndefinedEnvironmentName
@@ -17,6 +18,10 @@ from symscope.platforms.machine import Machine
 
 # Without a handler, logging would print packaging's remark on a newer minor version.
 logging.getLogger(pylock.__name__).addHandler(logging.NullHandler())
+# tomllib's memory grows with the square of the number of a key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^[ \t]*+\[*+|[{{,])(?:{_KEY_PART}\.){{100}}", re.MULTILINE)
+_HUGE_NUMBER = re.compile(r"0[xob]\w{1000}")  # `str` would refuse it
 
 
 @dataclass(frozen=True)
@@ -51,14 +56,24 @@ def read_lock(path: Path, machine: Machine) -> Locked:
     return Locked(sorted(wheels, key=lambda wheel: wheel.name), dict(sorted(unavailable.items())))
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError, also for what would take tomllib beyond its means."""
+    if _DEEP_KEY.search(text) or _HUGE_NUMBER.search(text):
+        raise ValueError("it has an absurdly long key or number")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
 def _load(path: Path) -> pylock.Pylock:
     try:
-        return pylock.Pylock.from_dict(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return pylock.Pylock.from_dict(parse_toml(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be") from None
-    except (tomllib.TOMLDecodeError, pylock.PylockValidationError) as error:
+    except (ValueError, pylock.PylockValidationError) as error:
         raise InputError(f"{path} is not a valid lock file: {redacted(str(error))}") from None
 
 

@@ -100,13 +100,23 @@ def _add_remote_page(listing: Listing, connection: Connection, url: str) -> None
             raise DownloadError(f"{problem}: it holds no HTML")
         else:
             _add_html(listing, response.text, str(response.url))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise DownloadError(f"{problem}: it is malformed ({error})") from None
 
 
 def _add_html(listing: Listing, text: str, page_url: str) -> None:
     parser = IndexHTMLParser()
-    parser.feed(text)
+    try:
+        parser.feed(text)
+    except AssertionError as error:  # html.parser's word for an unknown declaration
+        raise ValueError(error) from None
     base = urljoin(page_url, parser.base_url or "")
     for anchor in parser.anchors:
         if href := anchor.get("href"):

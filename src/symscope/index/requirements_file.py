@@ -23,8 +23,9 @@ _FIRST_OPTION = re.compile(r"(?:^|\s)(?=-)")
 _HASH = re.compile(r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}")
 _NAMED_URL = re.compile(r"[\w.-]+\s*(?:\[[^\]]*\])?\s*@")
 _PATH = re.compile(r"^[.~]|[/\\]|\.(?:whl|zip|tar\.gz)$")
-_EXTRAS = re.compile(r"\[[^\]]*\]$")
+_EXTRAS = re.compile(r"\[[^][]*\]$")
 _EGG = re.compile(r"[#&]egg=([\w.-]+)")
+_DEEPEST = 50
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,16 @@ def read_requirements(path: Path) -> RequirementsFile:
         tuple(dict.fromkeys(reader.requirements)),
         tuple(dict.fromkeys(reader.paths)),
         tuple(dict.fromkeys(reader.constraints)),
-        reader.options,
+        _merged(reader.options),
     )
+
+
+def _merged(options: list[IndexOptions]) -> IndexOptions:
+    """By halves, since each merge copies both sides."""
+    if len(options) < 2:
+        return IndexOptions().merged(options[0]) if options else IndexOptions()
+    half = len(options) // 2
+    return _merged(options[:half]).merged(_merged(options[half:]))
 
 
 class _LineError(ValueError):
@@ -100,21 +109,31 @@ class _Reader:
         self.requirements: list[Entry] = []
         self.paths: list[Path] = []
         self.constraints: list[Requirement] = []
-        self.options = IndexOptions()
+        self.options: list[IndexOptions] = []
         self._parser = _OptionParser()
+        self._done: set[tuple[str, bool]] = set()
 
-    def read(self, path: Path, parents: tuple[Path, ...], *, as_constraints: bool) -> None:
-        lines = list(_logical_lines(_text_of(path)))
-        if path.resolve() in parents:
+    def read(self, path: Path, parents: tuple[str, ...], *, as_constraints: bool) -> None:
+        real = os.path.realpath(path)
+        if real in parents:
             raise _LineError(f"{path} includes itself")
-        for number, line in lines:
+        if len(parents) > _DEEPEST:
+            raise _LineError(f"files include one another more than {_DEEPEST} deep")
+        # The user may name a pipe, but a file may not.
+        if parents and os.path.exists(path) and not os.path.isfile(path):
+            raise _LineError(f"cannot read {path}: it is not a regular file")
+        if (real, as_constraints) in self._done:
+            return
+        self._done.add((real, as_constraints))
+        for number, line in _logical_lines(_text_of(path)):
             try:
-                self._take_line(line, path, (*parents, path.resolve()), as_constraints)
-            except ValueError as error:
+                self._take_line(line, path, (*parents, real), as_constraints)
+            # RuntimeError is for an unknown `~user`, and for a marker that is nested too deeply.
+            except (ValueError, RuntimeError) as error:
                 raise InputError(f"{path}, line {number}: {redacted(str(error))}") from None
 
     def _take_line(
-        self, line: str, path: Path, parents: tuple[Path, ...], as_constraints: bool
+        self, line: str, path: Path, parents: tuple[str, ...], as_constraints: bool
     ) -> None:
         subject, *rest = _FIRST_OPTION.split(line, maxsplit=1)
         options = self._parser.parse("".join(rest))
@@ -132,7 +151,7 @@ class _Reader:
                 self.constraints.append(item)
             else:
                 self.requirements.append(Entry(item, hashes))
-        self.options = self.options.merged(
+        self.options.append(
             IndexOptions(
                 options.index_url,
                 tuple(options.extra_index_url),
@@ -191,7 +210,7 @@ def _parse_subject(text: str, *, hashed: bool) -> Requirement | Path:
     path = local_path(url) if is_url(bare) else Path(bare).expanduser()
     # Only a requirement can carry what else the line says of a wheel.
     if path and not (wheel and (marker or extras or hashed or wheel.hashes)):
-        if not path.exists():
+        if not os.path.exists(path):
             raise _LineError(f"{path} does not exist")
         return path
     egg = _EGG.search(url)
@@ -211,7 +230,8 @@ def _requirement(text: str) -> Requirement:
 
 def _beside(file: Path, link: str) -> str:
     """As in pip, a --find-links folder is looked for beside the file first."""
-    return str(file.parent / link) if not is_url(link) and (file.parent / link).exists() else link
+    beside = file.parent / link
+    return str(beside) if not is_url(link) and os.path.exists(beside) else link
 
 
 def _included(file: Path, name: str) -> Path:

@@ -45,7 +45,7 @@ def commands_in(line: str, folder: Path) -> Iterator[Command]:
             continue
         if step[:1] == ["cd"]:
             moved = folder / step[-1]
-            folder = moved if moved.is_dir() else folder
+            folder = moved if os.path.isdir(moved) else folder
         elif (command := parse(step, folder)) and command.items:
             yield command
         step = []

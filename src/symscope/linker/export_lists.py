@@ -10,7 +10,7 @@ from symscope.binary.names import readable
 from symscope.linker.command import Command
 from symscope.linker.dialects.words import read_text
 
-_COMMENT = re.compile(r"/\*.*?\*/|#[^\n]*", re.DOTALL)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|#[^\n]*", re.DOTALL)
 _TOKEN = re.compile(r'"[^"]*"|[{};]|\b(?:global|local)\s*:(?!:)|[^\s{};"]+')
 _DEF_SECTIONS = re.compile(
     r"(NAME|LIBRARY|DESCRIPTION|STACKSIZE|HEAPSIZE|SECTIONS|VERSION|IMPORTS)\b"
@@ -106,8 +106,8 @@ def _def_entries(source: str) -> Iterator[str]:
             is_in_exports, line = True, line[7:].strip()
         elif _DEF_SECTIONS.match(line):
             is_in_exports = False
-        if line and is_in_exports:
-            yield re.sub(r"\s*=\s*", "=", line.replace('"', "")).split()[0]
+        if is_in_exports:
+            yield from "=".join(map(str.strip, line.replace('"', "").split("="))).split()[:1]
 
 
 def _internal_name(entry: str) -> bytes | None:

@@ -104,7 +104,7 @@ class Files:
 
 
 def _content_of(path: Path) -> Buffer:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise FileNotFoundError(f"{path} is not a file")
     with path.open("rb") as stream:
         if os.fstat(stream.fileno()).st_size <= _LARGEST_IN_MEMORY:

@@ -19,6 +19,7 @@ from symscope.linker.files import Files, Script, SharedLibrary, StaticLibrary
 from symscope.linker.scripts import read_script
 
 _DEEPEST_SCRIPT = 8
+_MOST_INDIRECT = 1000  # inputs of the scripts within one, which may name each other many times
 _SAMPLED = 9
 
 
@@ -58,6 +59,7 @@ class Line:
         self.runtimes = set(command.runtimes)
         self.provided = set(command.provided)
         self._groups = -1
+        self._indirect = 0
         self._asked_for: set[str] = set()
         self.format, self.arch = self._machine()
         self.inputs = [found for item in command.items for found in self._resolve(item)]
@@ -134,9 +136,12 @@ class Line:
     def _from_script(
         self, item: Item, name: str, script: Script, is_system: bool, depth: int
     ) -> Iterator[Input]:
-        read = read_script(script.text) if depth < _DEEPEST_SCRIPT else None
+        read = read_script(script.text)
         if read is None:
             raise MalformedBinary("it is no object, archive, library or linker script")
+        self._indirect = self._indirect + 1 + len(read.inputs) if depth else 0
+        if depth >= _DEEPEST_SCRIPT or self._indirect > _MOST_INDIRECT:
+            raise MalformedBinary("linker scripts include one another without end")
         self.provided |= read.provided
         self._groups -= 1
         for entry, is_grouped, as_needed in read.inputs:
@@ -153,7 +158,7 @@ class Line:
                     root + entry if entry.startswith("/") else entry,
                     f"{os.path.dirname(name)}/{entry}",
                 )
-                near = next((p for p in places if self.command.path_of(p).is_file()), None)
+                near = next((p for p in places if os.path.isfile(self.command.path_of(p))), None)
                 inner = (
                     replace(inner, name=near)
                     if near
@@ -161,6 +166,8 @@ class Line:
                 )
             for found in self._resolve(inner, depth + 1):
                 yield replace(found, is_system=found.is_system or is_system)
+            if self._indirect > _MOST_INDIRECT:
+                break
 
     @cached_property
     def _folders(self) -> list[tuple[str, bool]]:
@@ -194,8 +201,8 @@ class Line:
             ]
         for name, is_system in places:
             path = command.path_of(name)
-            if path.is_file() or (
-                command.linker.is_microsoft and (path := _in_any_case(path)).is_file()
+            if os.path.isfile(path) or (
+                command.linker.is_microsoft and os.path.isfile(path := _in_any_case(path))
             ):
                 yield name, path, is_system
 
@@ -212,6 +219,6 @@ class Line:
 
 
 def _in_any_case(path: Path) -> Path:
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         return next((p for p in path.parent.iterdir() if p.name.lower() == path.name.lower()), path)
     return path

@@ -1,7 +1,7 @@
 """The commands of a Ninja build, read without running Ninja."""
 
 import re
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,14 @@ _ESCAPE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
 _PATH = re.compile(r"(?:\$.|[^$ :|])+|\|\||\|@|[|:]")
 _COMPILED = (".o", ".obj", ".pch", ".gch", ".ddi")
 _DEEPEST = 32
+# Files and variables may each name the next many times over.
+_MOST_REPEATS = 1000
+_MOST_REFERENCES = 1000  # to a rule's variables, for one edge
+_LONGEST_VALUE = 16 << 20
+
+
+class _EndlessError(Exception):
+    pass
 
 
 class Edge(NamedTuple):
@@ -31,22 +39,36 @@ class _Build(NamedTuple):
 
 def edges(folder: Path) -> Iterator[Edge]:
     """Every edge that is not a compilation."""
+    try:
+        yield from _edges(folder)
+    except _EndlessError:
+        raise InputError(f"{folder / 'build.ninja'}: its variables expand without end") from None
+
+
+def _edges(folder: Path) -> Iterator[Edge]:
     rules: dict[str, dict[str, str]] = {}
-    for build in list(_parse(folder, "build.ninja", ChainMap(), rules, 0)):
+    for build in list(_parse(folder, "build.ninja", ChainMap(), rules, Counter(), 0)):
         if build.rule in rules and not all(out.endswith(_COMPILED) for out in build.outputs):
             scope = _EdgeScope(build, rules[build.rule])
             command = scope["command"]
             if response := scope["rspfile"]:
                 # Ninja writes it just before the command and deletes it afterwards.
                 content = " ".join(scope["rspfile_content"].splitlines())
-                command = content.join(re.split(rf'@"?{re.escape(response)}"?', command))
+                parts = re.split(rf'@"?{re.escape(response[:4096])}"?', command, maxsplit=8)
+                command = content.join(parts)
             yield Edge(build.rule, build.outputs, command)
 
 
 def _parse(
-    folder: Path, file: str, scope: ChainMap[str, str], rules: dict[str, dict[str, str]], depth: int
+    folder: Path,
+    file: str,
+    scope: ChainMap[str, str],
+    rules: dict[str, dict[str, str]],
+    visits: Counter[str],
+    depth: int,
 ) -> Iterator[_Build]:
-    if depth > _DEEPEST:
+    visits[file] += 1
+    if depth > _DEEPEST or visits[file] > _MOST_REPEATS:
         raise InputError(f"{folder / file}: Ninja files include one another without end")
     source = _CONTINUATION.sub(lambda found: "$$" * (found[0] == "$$"), read_text(folder / file))
     block: dict[str, str] | ChainMap[str, str] = {}
@@ -66,7 +88,7 @@ def _parse(
             yield _build(rest, block, folder / file)
         elif keyword in ("include", "subninja"):
             inner = scope if keyword == "include" else scope.new_child()
-            yield from _parse(folder, _expand(rest.strip(), scope), inner, rules, depth + 1)
+            yield from _parse(folder, _expand(rest.strip(), scope), inner, rules, visits, depth + 1)
         elif keyword in ("pool", "default"):
             block = {}
         else:
@@ -92,7 +114,17 @@ def _build(text: str, variables: ChainMap[str, str], file: Path) -> _Build:
 def _expand(text: str, scope: "Mapping[str, str] | _EdgeScope") -> str:
     if "$" not in text:
         return text
-    return _ESCAPE.sub(lambda found: found[1] or scope.get(found[2] or found[3], ""), text)
+    length = 0
+
+    def referent(found: re.Match[str]) -> str:
+        nonlocal length
+        value = found[1] or scope.get(found[2] or found[3], "")
+        length += len(value)
+        if length > _LONGEST_VALUE:
+            raise _EndlessError
+        return value
+
+    return _ESCAPE.sub(referent, text)
 
 
 class _EdgeScope:
@@ -100,6 +132,7 @@ class _EdgeScope:
         self._build = build
         self._rule = rule
         self._open: set[str] = set()
+        self._references = 0
 
     def __getitem__(self, name: str) -> str:
         return self.get(name, "")
@@ -111,6 +144,9 @@ class _EdgeScope:
             return " ".join(f'"{path}"' if " " in path or "'" in path else path for path in paths)
         if name in build.variables.maps[0] or name not in self._rule or name in self._open:
             return build.variables.get(name, default)
+        self._references += 1
+        if len(self._open) > _DEEPEST or self._references > _MOST_REFERENCES:
+            raise _EndlessError
         self._open.add(name)
         value = _expand(self._rule[name], self)
         self._open.remove(name)

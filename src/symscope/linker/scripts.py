@@ -4,9 +4,9 @@ import os
 import re
 from typing import NamedTuple
 
-_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TOKEN = re.compile(r'"[^"]*"|[()]|[^\s(),;]+')
-_ASSIGNMENT = re.compile(r"([A-Za-z_$][\w.$]*)\s*=(?!=)")
+_ASSIGNMENT = re.compile(r"(?<![\w.$])[\d.]*+([A-Za-z_$][\w.$]*+)\s*+=(?!=)")
 _KEYWORD = re.compile(
     r"\b(INPUT|GROUP|SECTIONS|PROVIDE|OUTPUT_FORMAT|ENTRY|EXTERN|VERSION|MEMORY)\b|="
 )
@@ -37,6 +37,6 @@ def read_script(source: str) -> LinkerScript | None:
         elif token == ")":
             del open_commands[-1:]
         elif after != "(" and open_commands[:1] in (["INPUT"], ["GROUP"]):
-            is_grouped, as_needed = open_commands[0] == "GROUP", "AS_NEEDED" in open_commands
+            is_grouped, as_needed = open_commands[0] == "GROUP", "AS_NEEDED" in open_commands[:4]
             inputs.append(ScriptInput(token.strip('"'), is_grouped, as_needed))
     return LinkerScript(inputs, set(map(os.fsencode, _ASSIGNMENT.findall(source))))

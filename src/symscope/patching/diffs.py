@@ -10,10 +10,11 @@ _GIT_HEADER = re.compile(
     r"(old mode|new mode|deleted file mode|new file mode|(?:copy|rename) (?:from|to)"
     r"|(?:dis)?similarity index|index) (.*)"
 )
-_BINARY = re.compile(r"Binary files (.+) and (.+) differ")
+_BINARY = re.compile(r"Binary files (?=.* differ$)(.+) and (.+) differ")
 _QUOTED = r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"'
-_STAMP = re.compile(r"\t| +(?=\d{4}-\d\d-\d\d \d\d:)")
+_STAMP = re.compile(r"\t|(?<! ) ++(?=\d{4}-\d\d-\d\d \d\d:)")
 _EPOCH = re.compile(r"\s(1970-01-01|1969-12-31) \d\d:\d\d:00")
+_LONGEST_PATH = 4096
 _MODES = {"120000": "a symbolic link", "160000": "a submodule"}
 
 
@@ -173,6 +174,8 @@ class _Parser:
 def _named(change: Change) -> Change:
     if not change.names:
         raise DamagedDiff(f"the diff at line {change.line} names no file")
+    if any(len(name) > _LONGEST_PATH for name in change.names):
+        raise DamagedDiff(f"the diff at line {change.line} names a path too long for any system")
     return change
 
 

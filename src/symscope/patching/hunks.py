@@ -1,6 +1,6 @@
 """Placing hunks in a file as `git apply` does: at any offset, but with no fuzz."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from symscope.patching.diffs import Hunk
 
@@ -63,9 +63,24 @@ def _find(lines: Sequence[str | None], old: Sequence[str], hunk: Hunk, places: r
     wanted, expected = list(old), _expected(hunk)
     if expected in places and lines[expected : expected + len(old)] == wanted:
         return expected
-    fits = (
-        at
-        for at in places
-        if not old or (lines[at] == old[0] and lines[at : at + len(old)] == wanted)
-    )
+    fits = _occurrences(lines, old, places) if old else places
     return min(fits, key=lambda at: (abs(at - expected), -at), default=None)
+
+
+def _occurrences(lines: Sequence[str | None], old: Sequence[str], places: range) -> Iterator[int]:
+    """By Knuth, Morris and Pratt, since a file of equal lines makes a plain search quadratic."""
+    borders = [0]
+
+    def extended(length: int, line: str | None) -> int:
+        while length and (length == len(old) or old[length] != line):
+            length = borders[length - 1]
+        return length + (old[length] == line)
+
+    for line in old[1:]:
+        borders.append(extended(borders[-1], line))
+    length = 0
+    for at in range(places.start, places.stop + len(old) - 1) if places else ():
+        if length or lines[at] == old[0]:
+            length = extended(length, lines[at])
+            if length == len(old):
+                yield at - length + 1

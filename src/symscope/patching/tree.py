@@ -2,7 +2,7 @@
 
 import stat
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 from symscope.patching.diffs import split_lines
 
@@ -39,9 +39,11 @@ class Tree:
 
     def lines(self, name: str) -> Lines | None:
         """None if there is no such file."""
-        for part in (name, *map(str, PurePosixPath(name).parents)):
+        part = name
+        while part:
             if isinstance(reason := self._edits.get(part), str):
                 raise Unknown(reason)
+            part = part.rpartition("/")[0]
         if name in self._edits and not isinstance(edit := self._edits[name], str):
             return edit
         if name not in self._read:
@@ -70,6 +72,7 @@ class Tree:
                 # Windows' junctions are no symbolic links, but resolve elsewhere too.
                 if path.is_symlink() or not path.resolve().is_relative_to(self._root):
                     raise Refused("it lies beyond a symbolic link")
+                path.lstat()  # raises at the first that is absent, so a long name costs little
             return (self._root / name).lstat().st_mode
         except (FileNotFoundError, NotADirectoryError):
             return None

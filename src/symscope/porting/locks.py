@@ -1,7 +1,6 @@
 """What a lock file asks for, whichever platforms it was locked on."""
 
 import json
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from symscope.errors import InputError
+from symscope.index.lock_file import parse_toml
 from symscope.index.urls import redacted
 
 _Package = dict[str, Any]
@@ -33,11 +33,11 @@ def read_lock(path: Path) -> Lock:
         text = path.read_text("utf-8-sig")
         if path.name == "Pipfile.lock":
             return _lock_of([*_pipenv_packages(json.loads(text)["default"])])
-        document = tomllib.loads(text)
+        document = parse_toml(text)
         return _lock_of(document["packages"] if "lock-version" in document else document["package"])
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{path} is not a lock file of pip, uv, Poetry, PDM or Pipenv: {redacted(repr(error))}"
         ) from None

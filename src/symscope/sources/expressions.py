@@ -69,7 +69,7 @@ def value_of(node: ast.expr, known: Mapping[str, Any]) -> Any:
         case ast.Constant(constant):
             return constant
         case ast.Tuple(members) | ast.List(members) | ast.Set(members):
-            return _apply(lambda *values: values, members, known)
+            return _apply(_tuple, members, known)
         case ast.Compare(left, [comparison], [right]):
             return _apply(_COMPARISONS[type(comparison)], [left, right], known)
         case ast.BoolOp(_, operands) if all(isinstance(o, ast.Compare) for o in operands):
@@ -89,5 +89,11 @@ def _apply(function: Callable[..., Any], nodes: list[ast.expr], known: Mapping[s
     values = [value_of(node, known) for node in nodes]
     try:
         return UNKNOWN if UNKNOWN in values else function(*values)
-    except TypeError:
+    except (TypeError, ValueError):
         return UNKNOWN
+
+
+def _tuple(*values: Any) -> Any:
+    """Nesting is limited, since `a = [a, a]` doubles what a comparison must go through."""
+    inner = (item for value in values if isinstance(value, tuple) for item in value)
+    return UNKNOWN if any(isinstance(item, tuple) for item in inner) else values

@@ -19,6 +19,7 @@ from symscope.sources.settings import parse_python
 from symscope.sources.tree import SourceTree
 
 _TOKEN = re.compile(r"'''.*?'''|'(?:\\.|[^\\'\n])*'|#[^\n]*|\\\n|\w+|.", re.DOTALL)
+_DEEPEST = 100
 
 
 @dataclass
@@ -58,6 +59,8 @@ class Meson:
         if keyword in ("if", "foreach"):
             result = self._holds(rest) if keyword == "if" else None
             blocks.append(_Block(place, result, result))
+            if len(blocks) > _DEEPEST:
+                raise ValueError(f"the block at line {place.line} is nested too deeply")
         elif keyword in ("elif", "else", "endif", "endforeach"):
             if len(blocks) == outer:
                 raise ValueError(f"unexpected {keyword} at line {place.line}")

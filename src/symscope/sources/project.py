@@ -10,7 +10,7 @@ from email.parser import HeaderParser
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from symscope.sources.requirements import file_lines, group_lines, parse_all, parse_valid
 from symscope.sources.settings import Table, malformed, pyproject, setup_cfg, strings, table
@@ -84,7 +84,7 @@ class _Declarations:
         # What a setup.py computes mostly starts from such a file.
         in_file += [(self.tree.read(name) or "").strip() for name in ("version.txt", "VERSION")]
         for line in (*(self._cfg_lines(self.field("version", "metadata")) or ()), *in_file):
-            with suppress(InvalidVersion):
+            with suppress(ValueError):  # also for a number of thousands of digits
                 return Version(line)
         return None
 

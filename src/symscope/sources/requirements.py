@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from packaging.markers import Marker
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from symscope.sources.settings import Table
@@ -32,7 +32,7 @@ def parse_valid(lines: Iterable[str]) -> Iterator[Requirement]:
     for line in lines:
         try:
             yield Requirement(_uncommented(line).partition(" --")[0])
-        except InvalidRequirement:
+        except ValueError:
             continue
 
 

@@ -2,15 +2,19 @@
 
 import ast
 import configparser
-import tomllib
+import re
 import warnings
 from typing import Any
 
 from symscope.errors import InputError
+from symscope.index.lock_file import parse_toml
 from symscope.rules.wording import printable
 from symscope.sources.tree import SourceTree
 
 Table = dict[str, Any]
+_DEEPEST = 100
+# The parser's memory grows with the square of an imported name's parts.
+_ENDLESS_NAME = re.compile(r"\b(?:import|from)(?:[\s\\]*+\w*+[\s\\]*+\.){500}")
 
 
 def pyproject(tree: SourceTree) -> Table:
@@ -18,16 +22,18 @@ def pyproject(tree: SourceTree) -> Table:
     if text is None and "pyproject.toml" in tree.paths:
         raise malformed(tree, "pyproject.toml", "too large or unreadable")
     try:
-        return tomllib.loads(text or "")
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return parse_toml(text or "")
+    except ValueError as error:
         raise malformed(tree, "pyproject.toml", error) from error
 
 
 def setup_cfg(tree: SourceTree) -> Table:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
+    # Its pattern for an option takes quadratic time over a run of spaces.
+    text = re.sub(r"([^\S\n]{100})[^\S\n]+", r"\1", tree.read("setup.cfg") or "")
     try:
-        parser.read_string(tree.read("setup.cfg") or "", "setup.cfg")
-    except configparser.Error as error:
+        parser.read_string(text, "setup.cfg")
+    except (configparser.Error, AttributeError) as error:  # the latter after a nameless option
         raise malformed(tree, "setup.cfg", error) from error
     return {name: dict(parser[name]) for name in parser.sections()}
 
@@ -37,13 +43,27 @@ def malformed(tree: SourceTree, path: str, cause: object) -> InputError:
 
 
 def parse_python(text: str | None) -> ast.Module | None:
-    if text is None:
+    if text is None or _ENDLESS_NAME.search(text):
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+            module = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+    return module if _is_modest(module) else None
+
+
+def _is_modest(module: ast.Module) -> bool:
+    """Whether it can be walked by recursion, and its numbers printed."""
+    level: list[ast.AST] = [module]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        values = (node.value for node in level if isinstance(node, ast.Constant))
+        if any(isinstance(value, int) and value.bit_length() > 1024 for value in values):
+            return False
+        if not level:
+            return True
+    return False
 
 
 def table(root: Table, *keys: str) -> Table:

@@ -139,7 +139,7 @@ def _zip_members(path: Path) -> Iterator[_Member]:
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             kind = stat.S_IFMT(member.external_attr >> 16)
-            is_file = not member.is_dir() and kind in (0, stat.S_IFREG)
+            is_file = not member.filename.endswith("/") and kind in (0, stat.S_IFREG)
             data = None
             if is_file and _is_wanted(member.filename, member.file_size):
                 with archive.open(member) as file:

@@ -1,5 +1,6 @@
 """The headers of a PE image, and reading at the addresses that they map."""
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 from symscope.binary.coff import constants as c
@@ -44,6 +45,9 @@ class PeFile:
         self._directories = list(optional.records("II", count_at + 4, count, what))
         rows = source.records("8s4I12xI", start + 24 + size, section_count, "the section table")
         self.sections = [Section(*row) for row in rows]
+        mapped = (section for section in self.sections if section.memory_size or section.file_size)
+        self._by_address = sorted(mapped, key=lambda section: section.address)
+        self._starts = [section.address for section in self._by_address]
 
     def directory(self, index: int) -> range:
         """The addresses of a data directory; empty if there is none."""
@@ -51,8 +55,9 @@ class PeFile:
         return range(address, address + max(size, 1)) if address else range(0)
 
     def section_at(self, address: int) -> Section | None:
-        for section in self.sections:
-            if 0 <= address - section.address < max(section.memory_size, section.file_size):
+        if after := bisect_right(self._starts, address):
+            section = self._by_address[after - 1]
+            if address - section.address < max(section.memory_size, section.file_size):
                 return section
         return None
 

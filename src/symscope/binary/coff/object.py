@@ -5,7 +5,7 @@ import re
 from symscope.binary.coff import constants as c
 from symscope.binary.linkable import Directives, Linkage, ObjectFile
 from symscope.binary.model import Format, text
-from symscope.binary.source import Source, strings_at
+from symscope.binary.source import Source, string_at
 
 IMAGE_SCN_LNK_COMDAT = 0x1000
 IMAGE_SYM_CLASS_EXTERNAL, IMAGE_SYM_CLASS_STATIC, IMAGE_SYM_CLASS_WEAK_EXTERNAL = 2, 3, 105
@@ -62,7 +62,9 @@ def _read_tables(
     def name_of(field: bytes) -> bytes:
         if any(field[:4]):
             return field.rstrip(b"\0")
-        return strings_at(strings, [int.from_bytes(field[4:], "little")], _WHAT)[0]
+        name = string_at(strings, int.from_bytes(field[4:], "little"), _WHAT)
+        source.spend(len(name), _WHAT)
+        return name
 
     shareable, alternates, position = set(), [], 0
     while position < count:

@@ -6,7 +6,7 @@ from functools import cached_property
 from symscope.binary.elf import constants as c
 from symscope.binary.elf.header import ElfFile, Segment
 from symscope.binary.model import text
-from symscope.binary.source import MalformedBinary, strings_at
+from symscope.binary.source import MalformedBinary, string_at
 
 
 class Dynamic:
@@ -39,7 +39,10 @@ class Dynamic:
         return self.file.source.read(self.offset(c.DT_STRTAB, what), size, what)
 
     def string(self, offset: int) -> str:
-        return text(strings_at(self.strings, [offset], "the dynamic string table")[0])
+        what = "the dynamic string table"
+        found = string_at(self.strings, offset, what)
+        self.file.source.spend(len(found), what)
+        return text(found)
 
     def string_value(self, tag: int) -> str | None:
         return self.string(self.values[tag]) if tag in self.values else None

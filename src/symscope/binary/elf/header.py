@@ -6,6 +6,9 @@ from typing import NamedTuple
 from symscope.binary.elf import constants as c
 from symscope.binary.source import MalformedBinary, Source
 
+# Addresses are sought through all of them. Real files have about a dozen.
+_MOST_SEGMENTS = 256
+
 
 class Segment(NamedTuple):
     type: int
@@ -56,6 +59,8 @@ class ElfFile:
     def segments(self) -> list[Segment]:
         layout = "II6Q" if self.is_64 else "8I"
         rows = self.source.records(layout, *self._segment_table, "the program header table")
+        if (count := self._segment_table[1]) > _MOST_SEGMENTS:
+            raise MalformedBinary(f"it has {count} program headers, more than {_MOST_SEGMENTS}")
         if self.is_64:
             return [Segment(r[0], r[1], r[2], r[3], r[5], r[6], r[7]) for r in rows]
         return [Segment(r[0], r[6], r[1], r[2], r[4], r[5], r[7]) for r in rows]

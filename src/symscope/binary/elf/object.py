@@ -4,16 +4,18 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from symscope.binary.elf import constants as c
 from symscope.binary.linkable import Linkage, Naming, ObjectFile, Reachability
 from symscope.binary.model import Format
-from symscope.binary.source import ByteOrder, MalformedBinary
+from symscope.binary.source import Allowance, ByteOrder, MalformedBinary, strings_at
 
 SHT_GROUP, SHT_SYMTAB_SHNDX, GRP_COMDAT = 17, 18, 1
 SHN_LORESERVE, SHN_COMMON, SHN_XINDEX = 0xFF00, 0xFFF2, 0xFFFF
 SHF_ALLOC, SHF_LINK_ORDER, SHF_GROUP, SHF_GNU_RETAIN = 0x2, 0x80, 0x200, 0x200000
+_TABLES = frozenset((c.SHT_REL, c.SHT_RELA, SHT_GROUP))
 
 # Relocations in code that work only at a fixed distance, and those that need a fixed address.
 _DIRECT = {
@@ -42,6 +44,7 @@ _COLLECTABLE = tuple(
 _NAME, _TYPE, _FLAGS, _OFFSET, _SIZE, _LINK, _INFO = range(7)
 _Section = tuple[Any, ...]
 _T = TypeVar("_T")
+_DAMAGE = (struct.error, IndexError, ValueError, OverflowError)
 
 
 class _Layout(NamedTuple):
@@ -75,7 +78,7 @@ def read_object(data: bytes) -> ObjectFile:
 def _checked(read: Callable[[bytes], _T], data: bytes) -> _T:
     try:
         return read(data)
-    except (struct.error, IndexError, ValueError):
+    except _DAMAGE:
         raise MalformedBinary("a table of the object is cut short or damaged") from None
 
 
@@ -87,7 +90,10 @@ def _sections(data: bytes, layout: _Layout) -> tuple[int, list[_Section], int]:
     size = count * layout.section.size
     if start + size > len(data):
         raise IndexError
-    return machine, list(layout.section.iter_unpack(data[start : start + size])), names
+    sections = list(layout.section.iter_unpack(data[start : start + size]))
+    tables = sum(section[_SIZE] for section in sections if section[_TYPE] in _TABLES)
+    Allowance(len(data)).spend(tables, "a table of the object")
+    return machine, sections, names
 
 
 def _body(data: bytes, section: _Section) -> bytes:
@@ -95,11 +101,12 @@ def _body(data: bytes, section: _Section) -> bytes:
 
 
 def _symbols(
-    data: bytes, layout: _Layout, table: _Section, first: int
-) -> Iterator[tuple[Any, ...]]:
-    """Name, info, other, section and size."""
-    rows = layout.symbol.iter_unpack(_body(data, table)[first * layout.symbol.size :])
-    return rows if layout.is_64 else ((row[0], *row[2:], row[1]) for row in rows)
+    data: bytes, layout: _Layout, table: _Section, first: int, strings: bytes
+) -> Iterator[tuple[bytes, tuple[Any, ...]]]:
+    """Each name, with its offset, info, other, section and size."""
+    raw = layout.symbol.iter_unpack(_body(data, table)[first * layout.symbol.size :])
+    rows = list(raw) if layout.is_64 else [(row[0], *row[2:], row[1]) for row in raw]
+    return zip(strings_at(strings, map(itemgetter(0), rows), "the string table"), rows, strict=True)
 
 
 def _read(data: bytes) -> ObjectFile:
@@ -113,8 +120,7 @@ def _read(data: bytes) -> ObjectFile:
         return found
     strings = _body(data, sections[table[_LINK]])
     first_global, names = table[_INFO], []
-    for at, info, other, index, size in _symbols(data, layout, table, first_global):
-        name = strings[at : strings.index(0, at)]
+    for name, (_, info, other, index, size) in _symbols(data, layout, table, first_global, strings):
         if 64 in name and (index == c.SHN_UNDEF or b"@@" in name):  # 64 is "@": a symbol version
             name = name.partition(b"@")[0]
         names.append(name)
@@ -164,8 +170,7 @@ def _reachability(data: bytes) -> Reachability:
     table = next(section for section in sections if section[_TYPE] == c.SHT_SYMTAB)
     strings, titles = _body(data, sections[table[_LINK]]), _body(data, sections[names_index])
     symbols = [
-        (strings[at : strings.find(0, at)], index)
-        for at, _, _, index, _ in _symbols(data, layout, table, 0)
+        (name.partition(b"@")[0], row[3]) for name, row in _symbols(data, layout, table, 0, strings)
     ]
     sections_used: dict[int, set[int]] = defaultdict(set)
     names_used: dict[int, set[bytes]] = defaultdict(set)
@@ -179,19 +184,17 @@ def _reachability(data: bytes) -> Reachability:
         for (info,) in form.iter_unpack(_body(data, section)) if form else ():
             position = info >> (32 if layout.is_64 else 8)
             if table[_INFO] <= position < len(symbols):
-                names_used[section[_INFO]].add(symbols[position][0].partition(b"@")[0])
+                names_used[section[_INFO]].add(symbols[position][0])
             elif position < len(symbols):
                 sections_used[section[_INFO]].add(symbols[position][1])
-    section_of = {
-        name.partition(b"@")[0]: index for name, index in symbols[table[_INFO] :] if index
-    }
+    section_of = {name: index for name, index in symbols[table[_INFO] :] if index}
     return Reachability(section_of, sections_used, names_used, kept)
 
 
 def read_naming(data: bytes) -> Naming:
     try:
         return _naming(data)
-    except (struct.error, IndexError, ValueError):
+    except _DAMAGE:
         raise MalformedBinary("the object's section names or groups are damaged") from None
 
 
@@ -199,7 +202,7 @@ def _naming(data: bytes) -> Naming:
     layout = _layout(data[4:6])
     _, sections, names_index = _sections(data, layout)
     titles = _body(data, sections[names_index])
-    section_names = [titles[s[_NAME] : titles.index(0, s[_NAME])] for s in sections]
+    section_names = strings_at(titles, (s[_NAME] for s in sections), "the section names")
     table = next((section for section in sections if section[_TYPE] == c.SHT_SYMTAB), None)
     if table is None:
         return Naming([], [], section_names)
@@ -212,20 +215,21 @@ def _naming(data: bytes) -> Naming:
     strings = _body(data, sections[table[_LINK]])
     large_indexes = next((row for _, row in words(SHT_SYMTAB_SHNDX)), ())
     symbols = [
-        (strings[at : strings.index(0, at)], large_indexes[n] if index == SHN_XINDEX else index)
-        for n, (at, _, _, index, _) in enumerate(_symbols(data, layout, table, 0))
+        (name, large_indexes[n] if index == SHN_XINDEX else index)
+        for n, (name, (_, _, _, index, _)) in enumerate(_symbols(data, layout, table, 0, strings))
     ]
     public = symbols[table[_INFO] :]
     held = defaultdict(list)
     for name, index in public:
         held[index].append(name)
-    groups = [
-        (symbols[group[_INFO]][0], [name for index in row[1:] for name in held[index]])
+    undefined = held[c.SHN_UNDEF]
+    groups = [  # a section belongs to one group
+        (symbols[group[_INFO]][0], [name for index in row[1:] for name in held.pop(index, ())])
         for group, row in words(SHT_GROUP)
         if row[0] & GRP_COMDAT
     ]
     defined = [name for name, index in public if index]
-    return Naming(defined, held[c.SHN_UNDEF], section_names, groups)
+    return Naming(defined, undefined, section_names, groups)
 
 
 def group_flags(data: bytes) -> list[slice]:

@@ -21,6 +21,7 @@ class Versions:
         self.libraries: dict[int, str] = {}
         if c.DT_VERNEED in dynamic.values:
             self._read_needs()
+            self.needed = list(dict.fromkeys(self.needed))  # each will list its symbols
         if c.DT_VERDEF in dynamic.values:
             self._read_definitions()
 

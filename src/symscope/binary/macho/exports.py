@@ -39,6 +39,7 @@ def read_exports(
                 if not 0 < value <= len(needs):
                     raise MalformedBinary(f"the export trie re-exports from library {value}")
                 original = trie[position : trie.index(0, position)]
+                file.source.spend(len(original), "the export trie")
                 forwards[name] = Forward(needs[value - 1].name, original or name)
                 exports[name] = weak
             else:

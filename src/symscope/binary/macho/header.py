@@ -10,6 +10,7 @@ from symscope.binary.source import ByteOrder, MalformedBinary, Source
 
 # Java's class files share the universal magic. Their version, read as a count, is at least 45.
 _MOST_SLICES = 30
+_MOST_SEGMENTS = 255  # as in dyld
 _THIN_MAGICS: dict[bytes, tuple[ByteOrder, bool]] = {
     c.MH_MAGIC.to_bytes(4, "little"): ("<", False),
     c.MH_MAGIC.to_bytes(4, "big"): (">", False),
@@ -46,6 +47,8 @@ def slice_places(source: Source) -> list[tuple[str, tuple[int, int]]]:
     rows = list(source.with_order(">").records(layout, 8, count, "the table of slices"))
     for _, _, offset, size in rows:
         source.require(offset, size, "a slice")
+    if sum(row[3] for row in rows) > source.size:
+        raise MalformedBinary("the slices overlap")
     return [(_architecture(cpu, subtype), (offset, size)) for cpu, subtype, offset, size in rows]
 
 
@@ -76,7 +79,10 @@ class Segment(NamedTuple):
 
 class MachFile:
     def __init__(self, source: Source) -> None:
-        order, self.is_64 = _THIN_MAGICS[source.read(0, 4, "the Mach-O header")]
+        magic = source.read(0, 4, "the Mach-O header")
+        if magic not in _THIN_MAGICS:
+            raise MalformedBinary("a slice has no Mach-O header")
+        order, self.is_64 = _THIN_MAGICS[magic]
         self.source = source.with_order(order)
         cpu, subtype, kind, count, size, flags = self.source.unpack("6I", 4, "the Mach-O header")
         self.arch = _architecture(cpu, subtype)
@@ -144,6 +150,8 @@ class MachFile:
                 for r in body.records(f"16s16s2{word}5I{tail}x", start, count, what)
             ]
             found.append(Segment(_fixed(name), address, offset, size, sections))
+        if len(found) > _MOST_SEGMENTS:
+            raise MalformedBinary(f"it has {len(found)} segments, more than {_MOST_SEGMENTS}")
         return found
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any
 from symscope.binary.model import Format, Image, Kind, Trait
 from symscope.binary.source import MalformedBinary
 
-_KEY = re.compile(r"^[ \t-]*([\w-]+):[ \t]*(\[[^\]]*\]|.*)", re.MULTILINE)
+_KEY = re.compile(r"^[ \t-]*+([\w-]++):[ \t]*(\[[^\]]*+\]?|.*)", re.MULTILINE)
 _EXPORTING_SECTIONS = ("exports", "reexports")
 _SECTIONS = (*_EXPORTING_SECTIONS, "undefineds", "reexported-libraries", "parent-umbrella")
 # What each list's entries are called in a symbol table, and their traits.
@@ -46,6 +46,8 @@ def read_stub(source: str, arch: str) -> tuple[Image, bool]:
             # An SDK may list only arm64e, which serves arm64 too.
             own = {target.partition("-")[0].replace("arm64e", "arm64") for target in targets}
             archs |= own
+            if not isinstance(entries, list) or not all(isinstance(e, str) for e in entries):
+                raise TypeError(f"{key} is no list of names")
             if key == "install_name":
                 names += entries
             elif key in ("libraries", "re_exports"):
@@ -53,7 +55,7 @@ def read_stub(source: str, arch: str) -> tuple[Image, bool]:
             elif key in _LISTS and (arch in own or not own):
                 prefixes, traits = _LISTS[key]
                 exports |= {f"{p}{entry}".encode(): traits for entry in entries for p in prefixes}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise MalformedBinary(f"not a valid .tbd file ({error})") from None
     if not names:
         raise MalformedBinary("the .tbd file has no install name")

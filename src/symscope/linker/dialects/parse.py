@@ -1,5 +1,6 @@
 """Telling which program a command runs, and reading its words in that program's dialect."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from symscope.platforms.machine import platforms_of_tag
 _LAUNCHERS = frozenset(
     "ccache sccache distcc icecc buildcache env time nice xcrun wine wine64".split()
 )
+_MOST_LAUNCHERS = 200  # with the variables that they set
 _VERSION = r"(-[\d.]+|-posix|-win32)*"
 _DRIVER = re.compile(
     rf"(.*-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran|flang(-new)?|i[cf]x|icp[xc]|icc|ifort"
@@ -34,6 +36,8 @@ _FLAVOURS = {"gnu": "ld.lld", "darwin": "ld64.lld", "link": "lld-link"}
 
 def parse(words: Sequence[str], folder: Path) -> Command | None:
     """None if the command doesn't link."""
+    if any("\0" in word for word in words):
+        return None  # no program can be given one
     words = _without_launchers(words)
     if not words:
         return None
@@ -59,7 +63,9 @@ def _name_of(program: str) -> str:
 
 def _without_launchers(words: Sequence[str]) -> list[str]:
     rest = list(words)
-    while rest:
+    for _ in range(_MOST_LAUNCHERS):
+        if not rest:
+            break
         name = _name_of(rest[0])
         is_wrapper = name == "cmake" or "symscope" in name or rest[1:3] == ["-m", "symscope"]
         if is_wrapper and "--" in rest:  # such as `cmake -E vs_link_dll … --`
@@ -130,7 +136,7 @@ def _read(command: Command, words: Sequence[str]) -> Command:
 def _format_of(words: Sequence[str], folder: Path) -> Format | None:
     """`cc` and `ld` are different programs on different systems, so their objects must tell."""
     for path in (folder / word for word in words if word.endswith((".o", ".obj"))):
-        if path.is_file():
+        if os.path.isfile(path):
             with path.open("rb") as stream:
                 head = stream.read(20)
             kinds = {Format.ELF: elf.recognises, Format.MACHO: macho.recognises, Format.PE: is_coff}

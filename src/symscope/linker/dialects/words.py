@@ -1,13 +1,16 @@
 """Splitting command lines and response files into words."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
 from symscope.errors import InputError
 
 _DEEPEST = 16
+_MOST_FILES = 2000  # as in GCC
 _POSIX_PART = re.compile(
     r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)|([^\s'"\\]+)|(\s+)|(.)""", re.DOTALL
 )
@@ -46,16 +49,25 @@ def split_windows(line: str) -> list[str]:
 def read_text(path: Path) -> str:
     """A build's own text file. Visual Studio writes them in UTF-16."""
     try:
-        content = path.read_bytes() if path.is_file() else None
+        content = path.read_bytes() if os.path.isfile(path) else None
         if content is None:
             raise InputError(f"{path}: no such file")
-        return content.decode(json.detect_encoding(content), "surrogateescape")
+        text = content.decode(json.detect_encoding(content), "surrogateescape")
+        if "\0" in text:  # no path or name may hold one
+            raise InputError(f"{path}: it is not text")
+        return text
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def expand(words: Iterable[str], folder: Path, is_windows: bool, depth: int = 0) -> Iterator[str]:
+def expand(words: Iterable[str], folder: Path, is_windows: bool) -> Iterator[str]:
     """Replace each `@file` by the words in that file."""
+    return _expand(words, folder, is_windows, 0, count())
+
+
+def _expand(
+    words: Iterable[str], folder: Path, is_windows: bool, depth: int, opened: Iterator[int]
+) -> Iterator[str]:
     for word in words:
         if not word.startswith("@") or word.startswith(
             ("@rpath", "@loader_path", "@executable_path")
@@ -63,7 +75,7 @@ def expand(words: Iterable[str], folder: Path, is_windows: bool, depth: int = 0)
             yield word
             continue
         path = folder / (word[1:].replace("\\", "/") if is_windows else word[1:])
-        if depth > _DEEPEST:
+        if depth > _DEEPEST or next(opened) > _MOST_FILES:
             raise InputError(f"{path}: response files include one another without end")
         split = split_windows if is_windows else split_posix
-        yield from expand(split(read_text(path)), folder, is_windows, depth + 1)
+        yield from _expand(split(read_text(path)), folder, is_windows, depth + 1, opened)

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 
 from symscope.sources.cmake.conditions import pattern
-from symscope.sources.cmake.variables import UNKNOWN, Variables, items
+from symscope.sources.cmake.variables import LONGEST_VALUE, UNKNOWN, Variables, items
 
 _FIRST_IS_OUTPUT = re.compile(r"find_(?!package)|get_|try_|separate_arguments|cmake_dependent_opt")
 _LAST_IS_OUTPUT = re.compile(r"check_|test_big_endian")
@@ -69,11 +69,13 @@ def _set(variables: Variables, name: str, values: list[str]) -> None:
 
 def _list(variables: Variables, action: str, name: str, rest: list[str]) -> None:
     members = items(variables.get(name))
+    variables.budget.spend(2 * len(members))
     if action in ("APPEND", "PREPEND", "INSERT"):
         added = rest[1:] if action == "INSERT" else rest
         variables.set(name, ";".join(members + added if action == "APPEND" else added + members))
     elif action == "REMOVE_ITEM":
-        variables.set(name, ";".join(member for member in members if member not in rest))
+        removed = set(rest)
+        variables.set(name, ";".join(member for member in members if member not in removed))
     elif action == "FIND" and UNKNOWN not in "".join([*members, rest[0]]):
         variables.set(rest[1], str(members.index(rest[0]) if rest[0] in members else -1))
     elif action in ("LENGTH", "GET", "JOIN", "SUBLIST", "FIND"):
@@ -91,9 +93,12 @@ def _string(variables: Variables, action: str, args: list[str]) -> None:
     elif action == "APPEND":
         variables.set(args[1], (variables.get(args[1]) or "") + "".join(args[2:]))
     elif action == "REPLACE" and args[1] and UNKNOWN not in args[1]:
-        variables.set(args[3], "".join(args[4:]).replace(args[1], args[2]))
+        text = "".join(args[4:])
+        is_long = text.count(args[1]) * len(args[2]) > LONGEST_VALUE
+        variables.set(args[3], UNKNOWN if is_long else text.replace(args[1], args[2]))
     elif action == "REGEX" and args[1] == "MATCH":
-        compiled, text = pattern(args[2]), "".join(args[4:])
+        text = "".join(args[4:])
+        compiled = pattern(args[2], text, variables.budget)
         if compiled is None or UNKNOWN in text:
             variables.set(args[3], UNKNOWN)
         else:
@@ -121,19 +126,22 @@ def _parse_arguments(
     variables: Variables, prefix: str, flags: str, single: str, multiple: str, given: list[str]
 ) -> None:
     if prefix == "PARSE_ARGV":
-        skipped = int(flags) if flags.isdecimal() else 0
+        skipped = int(flags) if flags.isdecimal() and len(flags) < 9 else 0
         prefix, flags, single, multiple = single, multiple, given[0], given[1]
         given = items(variables.get("ARGV"))[skipped:]
-    for flag in items(flags):
-        variables.set(f"{prefix}_{flag}", "TRUE" if flag in given else "FALSE")
+    switches, singles, present = set(items(flags)), set(items(single)), set(given)
+    variables.budget.spend((len(prefix) + 10) * sum(map(len, (flags, single, multiple))) >> 3)
+    for flag in switches:
+        variables.set(f"{prefix}_{flag}", "TRUE" if flag in present else "FALSE")
     values: dict[str, list[str]] = {key: [] for key in items(f"{single};{multiple}")}
     current = unparsed = values["UNPARSED_ARGUMENTS"] = []
+    takes_one = False
     for word in given:
-        if word in values or word in items(flags):
-            current = values.get(word, unparsed)
+        if word in values or word in switches:
+            current, takes_one = values.get(word, unparsed), word in singles
         else:
             current.append(word)
-            if any(current is values[key] for key in items(single)):
+            if takes_one:
                 current = unparsed
     for key, found in values.items():
         variables.set(f"{prefix}_{key}", ";".join(found) or None)

@@ -1,11 +1,13 @@
 """The conditions of `if()`."""
 
+import math
 import operator
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
-from symscope.sources.cmake.variables import CHECKOUT, UNKNOWN, Variables, Word, items
+from symscope.sources.cmake.variables import CHECKOUT, UNKNOWN, Budget, Variables, Word, items
 from symscope.sources.logic import Truth, every, negate, some
 
 _UNARY = frozenset(
@@ -22,6 +24,8 @@ _ORDERS = {
 _BINARY = {prefix + order for prefix in ("", "STR", "VERSION_") for order in _ORDERS}
 _BINARY |= {"MATCHES", "IN_LIST", "PATH_EQUAL", "IS_NEWER_THAN"}
 _FALSE = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
+_MOST_TRIES = 10_000_000
+_PATTERN_PART = re.compile(r"\\.|\[\^?\]?[^]]*\]?|.", re.DOTALL)
 
 
 def truth(value: str | None) -> Truth:
@@ -30,15 +34,46 @@ def truth(value: str | None) -> Truth:
     return not (value is None or value.upper() in _FALSE or value.endswith("-NOTFOUND"))
 
 
-def pattern(text: str) -> re.Pattern[str] | None:
-    """None also where a repeated group could make matching take exponential time."""
-    if UNKNOWN in text or re.search(r"[*+|][^()]*\)+[*+{]", text):
+def pattern(source: str, text: str, budget: Budget) -> re.Pattern[str] | None:
+    """None also where a search of `text` could take too long."""
+    # CMake has neither counts in braces nor Python's extensions.
+    parts = [re.escape(p) if p == "{" else p for p in _PATTERN_PART.findall(source)]
+    budget.spend(20 * len(source))
+    if UNKNOWN in source or ("(", "?") in pairwise(parts):
         return None
+    tries = _tries(parts, len(text))
+    if tries > _MOST_TRIES:
+        return None
+    budget.spend(int(tries) >> 4)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return re.compile(text)
-    except (re.error, OverflowError):
+            return re.compile("".join(parts))
+    except (re.error, RecursionError):
         return None
+
+
+def _tries(parts: list[str], length: int) -> float:
+    """At most how many ways there are to lay a pattern over a text."""
+    groups = [[0, 1]]  # for each open one: the ways through its closed branches, and its last
+    repeats, holds_repeat = 0, [False]
+    for part, after in pairwise([*parts, ""]):
+        if part == "(":
+            groups.append([0, 1])
+            holds_repeat.append(False)
+        elif part == ")" and len(groups) > 1:
+            ways, is_repeating = sum(groups.pop()), holds_repeat.pop()
+            if after in ("*", "+") and (ways > 1 or is_repeating):
+                return math.inf
+            groups[-1][1] *= ways
+            holds_repeat[-1] |= is_repeating
+        elif part == "|":
+            groups[-1] = [sum(groups[-1]), 1]
+        elif part == "?":
+            groups[-1][1] *= 2
+        elif part in ("*", "+"):
+            repeats += 1
+            holds_repeat[-1] = True
+    return sum(groups[0]) * math.comb(length + repeats, repeats) * (length + 1)
 
 
 class Condition:
@@ -127,7 +162,7 @@ class Condition:
     def _matches(self, text: str, source: str) -> Truth:
         if text.endswith(CHECKOUT) and (name := re.fullmatch(r"(?:\^|.*/)([\w-]+)\$", source)):
             self.checkout_name = name[1]
-        compiled = pattern(source)
+        compiled = pattern(source, text, self._variables.budget)
         if compiled is None:
             return None
         match = compiled.search(text)

@@ -1,5 +1,6 @@
 """How the wheel's build starts CMake: in which folder, with what set."""
 
+import functools
 import json
 import re
 from collections.abc import Sequence
@@ -63,6 +64,7 @@ def _preset(tree: SourceTree, wanted: str) -> Values:
     presets = listed if isinstance(listed, list) else []
     by_name = {str(preset.get("name")): preset for preset in presets if isinstance(preset, dict)}
 
+    @functools.cache
     def values(name: str) -> Values:
         if name not in by_name:
             raise ValueError(f"it has no preset {name}")

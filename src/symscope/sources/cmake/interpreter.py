@@ -8,12 +8,20 @@ from dataclasses import dataclass, field
 from symscope.sources.cmake.assignments import assign
 from symscope.sources.cmake.conditions import Condition
 from symscope.sources.cmake.syntax import Statement, parse
-from symscope.sources.cmake.variables import ROOT, UNKNOWN, Values, Variables, items, relative
+from symscope.sources.cmake.variables import (
+    ROOT,
+    UNKNOWN,
+    TooLongError,
+    Values,
+    Variables,
+    items,
+    relative,
+)
 from symscope.sources.logic import Truth
 from symscope.sources.place import Place
 from symscope.sources.tree import SourceTree
 
-MOST_STEPS = 300_000
+_WORK_OF_A_STEP = 60
 _MOST_CALLS = 24  # deep
 _MOST_ROUNDS = 64  # of one loop
 
@@ -60,10 +68,6 @@ class Trace:
         return [call for call in self.calls if call.name in names]
 
 
-class _TooLongError(Exception):
-    pass
-
-
 class Interpreter:
     def __init__(self, tree: SourceTree, variables: Variables) -> None:
         self._tree = tree
@@ -74,14 +78,13 @@ class Interpreter:
         self._targets: dict[str, Truth] = {}
         self._guards: tuple[Guard, ...] = ()
         self._active: list[str] = []
-        self._steps = 0
 
     def run(self, folder: str) -> Trace:
         top = posixpath.join(folder, "CMakeLists.txt")
         self._variables.set("CMAKE_SOURCE_DIR", posixpath.normpath(f"{ROOT}/{folder}"))
         try:
             self._subdirectory(posixpath.normpath(f"{ROOT}/{folder}"), Place("pyproject.toml", 1))
-        except (_TooLongError, RecursionError):
+        except (TooLongError, RecursionError):
             self._trace.unread[top] = "it is too long or too deeply nested to follow"
         self._trace.cache = self._variables.cache
         return self._trace
@@ -89,9 +92,7 @@ class Interpreter:
     def _block(self, statements: Sequence[Statement]) -> str | None:
         """Returns `return`, `break` or `continue` if the block surely ends in one."""
         for index, statement in enumerate(statements):
-            self._steps += 1
-            if self._steps > MOST_STEPS:
-                raise _TooLongError
+            self._variables.budget.spend(_WORK_OF_A_STEP)
             name, leaves = statement.name, None
             if name in ("return", "break", "continue"):
                 return name
@@ -188,6 +189,7 @@ class Interpreter:
         if values[:1] == ["RANGE"] or len(values) > _MOST_ROUNDS:
             values = [UNKNOWN]
         for value in values:
+            self._variables.budget.spend(_WORK_OF_A_STEP)
             self._variables.set(name, value)
             if value == UNKNOWN:
                 self._perhaps(statement)
@@ -212,7 +214,7 @@ class Interpreter:
         else:
             folder = posixpath.dirname(f"{ROOT}/{definition.place.path}")
             bound["CMAKE_CURRENT_FUNCTION_LIST_DIR"] = folder
-            self._variables.scopes.append(self._variables.scopes[-1] | bound)
+            self._variables.enter(bound)
             self._block(definition.body)
             self._variables.scopes.pop()
         self._active.pop()
@@ -230,13 +232,14 @@ class Interpreter:
         return path if UNKNOWN in path else posixpath.normpath(posixpath.join(self._folder, path))
 
     def _subdirectory(self, folder: str, place: Place) -> None:
-        self._variables.scopes.append(dict(self._variables.scopes[-1]))
+        self._variables.enter({})
         self._variables.set("CMAKE_CURRENT_SOURCE_DIR", folder)
         self._file(f"{folder}/CMakeLists.txt", place)
         self._variables.scopes.pop()
 
     def _include(self, args: list[str], place: Place) -> None:
         folders = items(self._variables.get("CMAKE_MODULE_PATH"))
+        self._variables.budget.spend(len(folders) * (_WORK_OF_A_STEP + len(args[0])))
         for path in (*(f"{folder}/{args[0]}.cmake" for folder in folders), args[0]):
             if relative(self._absolute(path)) in self._tree.paths:
                 self._file(self._absolute(path), place)

@@ -1,6 +1,5 @@
 """CMake files as nested statements."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cmake_parser.ast import Command
@@ -25,11 +24,6 @@ class Statement:
     def is_fatal(self) -> bool:
         level = self.tokens[0].value if self.tokens else ""
         return self.name == "message" and level in ("FATAL_ERROR", "SEND_ERROR")
-
-    def walk(self) -> Iterator["Statement"]:
-        yield self
-        for inner in (*self.body, *self.otherwise):
-            yield from inner.walk()
 
 
 def parse(path: str, text: str) -> list[Statement]:

@@ -12,7 +12,8 @@ CHECKOUT = "\1"  # stands for the name of the source's folder
 ROOT = f"/checkout/{CHECKOUT}"
 PYTHON = "python"
 
-_LONGEST_VALUE = 20_000
+LONGEST_VALUE = 20_000
+_MOST_WORK = 20_000_000  # ExecuTorch takes a tenth of it
 _REFERENCE = re.compile(r"(?<!\\)\$(ENV|CACHE)?\{([^${}]*)\}")
 _INTERPRETER = re.compile(r"(?i)python\d?_executable$")
 # Set by CMake, by a back end or by find_package, in ways that we don't follow.
@@ -30,16 +31,34 @@ class Word(NamedTuple):
     is_quoted: bool
 
 
+class TooLongError(Exception):
+    pass
+
+
+class Budget:
+    """Counts work, in units of about a tenth of a microsecond."""
+
+    def __init__(self) -> None:
+        self.left = _MOST_WORK
+
+    def spend(self, work: int) -> None:
+        self.left -= work
+        if self.left < 0:
+            raise TooLongError
+
+
 @dataclass
 class Variables:
     scopes: list[Values]  # the innermost last; each begins as a copy of the one before
     cache: Values
     packages: set[str] = field(default_factory=set)  # prefixes that find_package may have set
+    budget: Budget = field(default_factory=Budget)
 
     def get(self, name: str) -> str | None:
         value = self.scopes[-1].get(name)
         if value is None:
             value = self.cache.get(name)
+        self.budget.spend(10 + len(name) + (len(value or "") >> 2))
         if value in (None, UNKNOWN) and _INTERPRETER.search(name):
             return PYTHON
         if value is not None or name in self.scopes[-1]:
@@ -48,12 +67,17 @@ class Variables:
         return UNKNOWN if UNKNOWN in name or (is_foreign and "_" in name) else None
 
     def set(self, name: str, value: str | None) -> None:
-        self.scopes[-1][name] = value
+        self.scopes[-1][name] = UNKNOWN if value and len(value) > LONGEST_VALUE else value
+
+    def enter(self, values: Values) -> None:
+        self.budget.spend(len(self.scopes[-1]) >> 2)
+        self.scopes.append(self.scopes[-1] | values)
 
     def copy(self) -> "Variables":
         # Commands reach no further out than the parent scope.
         scopes = [*self.scopes[:-2], *map(dict, self.scopes[-2:])]
-        return Variables(scopes, dict(self.cache), self.packages)
+        self.budget.spend(sum(map(len, (self.cache, *scopes[-2:]))))  # with its merge
+        return Variables(scopes, dict(self.cache), self.packages, self.budget)
 
     def merge(self, other: "Variables") -> None:
         """Keep what holds after either of two branches."""
@@ -65,22 +89,25 @@ class Variables:
 
     def expand(self, text: str) -> str:
         for _ in range(8):  # innermost references first
+            self.budget.spend(30 + (len(text) >> 2))
             text, replaced = _REFERENCE.subn(self._referent, text)
-            if len(text) > _LONGEST_VALUE:
+            if len(text) > LONGEST_VALUE:
                 return UNKNOWN
             if not replaced:
                 break
         return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text)
 
     def words(self, tokens: Iterable[Token]) -> list[Word]:
-        words = []
+        words: list[Word] = []
         for token in tokens:
+            before = len(words)
             if token.kind == "BRACKETED":
                 words.append(Word(token.value, True))
             elif token.kind == "QUOTED":
                 words.append(Word(self.expand(token.value), True))
             elif token.kind != "COMMENT":
                 words += [Word(item, False) for item in items(self.expand(token.value))]
+            self.budget.spend(25 * (len(words) - before) + (len(token.value) >> 2))
         return words
 
     def _referent(self, match: re.Match[str]) -> str:

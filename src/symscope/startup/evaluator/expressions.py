@@ -58,8 +58,9 @@ class Expressions(Objects):
                 # Mostly the alias of a generic type, which nothing will ask for.
                 return Lazy(partial(self._item, container, node.slice, scope))
             case ast.Slice():
-                parts = (node.lower, node.upper, node.step)
-                return slice(*(part and self.value(part, scope) for part in parts))
+                parts = [p and self.value(p, scope) for p in (node.lower, node.upper, node.step)]
+                # Since Python 3.12 a slice has a hash, which a nested tuple would make endless.
+                return slice(*(p if p is None or isinstance(p, int) else UNKNOWN for p in parts))
             case ast.BinOp():
                 left, right = self.value(node.left, scope), self.value(node.right, scope)
                 return operations.binary(self, type(node.op), left, right)

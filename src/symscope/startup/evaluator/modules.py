@@ -45,6 +45,7 @@ _SMALL_HELPER = 3 << 10
 # A module that loads nothing gets its constants only from modules up to this size.
 _CHEAP_HELPER = 12 << 10
 _DEEPEST_HELPER = 4
+_LONGEST_MODULE_NAME = 300
 # Values taken from large modules, in one run. A load needs few; self-checks would take dozens.
 _MOST_LARGE_HELPERS = 10
 
@@ -140,7 +141,8 @@ class Evaluator(Statements):
                 is_whole = alias.asname or top == alias.name
                 self.bind(alias.asname or top, module if is_whole else Ref(top), scope)
             return
-        package = package_of(str(scope.module.names.get("__name__")), scope.path)
+        own = scope.module.names.get("__name__")
+        package = package_of(str(own if self.is_plain(own) else None), scope.path)
         origin = absolute_name("." * node.level + (node.module or ""), package)
         if origin is None:
             raise raised("ImportError")
@@ -174,6 +176,8 @@ class Evaluator(Statements):
         )
 
     def import_module(self, name: str) -> Value:
+        if len(name) > _LONGEST_MODULE_NAME:
+            return UNKNOWN
         names = lineage(name)
         if stdlib.is_standard(name):
             if stdlib.is_absent(self, names[0]):

@@ -25,7 +25,8 @@ from symscope.startup.sources import Sources
 from symscope.startup.steps import Line, Maybe, Step, UnknownLoad
 
 LARGEST_VALUE = 200_000  # in characters or items
-_ATOMS = (int, float, type(None))
+_ATOMS = (float, type(None))
+_LARGEST_NUMBER = 1024  # in bits; the host refuses to print a huge one
 _CONTAINERS = (list, tuple, set, frozenset)
 
 
@@ -99,6 +100,8 @@ class State(ABC):
             item = waiting.pop()
             if isinstance(item, str | bytes | PurePosixPath):
                 weight += 16 + len(item if isinstance(item, bytes) else str(item))
+            elif isinstance(item, int):
+                weight += 16 if item.bit_length() <= _LARGEST_NUMBER else LARGEST_VALUE + 1
             elif isinstance(item, _ATOMS) or self.is_known_name(item):
                 weight += 16
             elif isinstance(item, (*_CONTAINERS, dict)) and not self.is_vague(item):

@@ -14,6 +14,7 @@ from symscope.startup.stdlib.registry import Models
 MODELS = Models()
 # What these hold belongs to the running process or its hardware.
 _LIVE_FOLDERS = ("/proc", "/sys", "/dev")
+_SHORT_PATTERN = 64
 _PURE_PROPERTIES = ("parent", "name", "stem", "suffix", "suffixes", "parts")
 _PURE_METHODS = ("joinpath", "with_name", "with_suffix", "with_stem", "relative_to", "is_absolute")
 
@@ -42,7 +43,17 @@ for _name in ("join", "dirname", "basename", "split", "splitext", "normpath", "i
 for _name in ("os.fspath", "os.fsdecode", "os.path.normcase"):
     MODELS.functions[_name] = _text
 MODELS.functions["os.fsencode"] = lambda state, path: _text(state, path).encode()
-MODELS.functions["fnmatch.fnmatch"] = partial(_on_text, fnmatch.fnmatchcase)
+
+
+@MODELS.function("fnmatch.fnmatch")
+def _fnmatch(state: State, name: Value, pattern: Value) -> bool:
+    return _fits(state, _text(state, name), _text(state, pattern))
+
+
+def _fits(state: State, name: str, pattern: str) -> bool:
+    if len(pattern) > _SHORT_PATTERN:  # compiling it is dear
+        state.spend(len(pattern))
+    return fnmatch.fnmatchcase(name, pattern)
 
 
 @MODELS.function("pathlib.Path", "pathlib.PurePath", "pathlib.PosixPath", "pathlib.WindowsPath")
@@ -141,7 +152,7 @@ def _matches(state: State, folder: str, parts: list[str], recursive: bool) -> It
         names = [part] if state.tree.locate(posixpath.join(folder, part)) else []
     else:
         fold = str.lower if state.is_windows else str
-        names = [n for n in _names(state, folder) if fnmatch.fnmatchcase(fold(n), fold(part))]
+        names = [n for n in _names(state, folder) if _fits(state, fold(n), fold(part))]
     for name in names:
         yield from _matches(state, posixpath.join(folder, name), rest, recursive)
 
