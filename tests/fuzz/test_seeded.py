@@ -1,0 +1,21 @@
+"""Every target on mutated seeds. It needs no atheris, and is the same on every run."""
+
+import random
+
+import pytest
+
+from tests.fuzz.cases import mutated, stretched
+from tests.fuzz.seeds import seeds_of
+from tests.fuzz.targets import TARGETS
+
+ROUNDS = {"elf": 400, "macho": 300, "pe": 400, "archives": 300, "logs": 50, "wheels": 80}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_only_documented_errors_come_out(survives, target):
+    seeds, chance = seeds_of(target), random.Random(target)
+    assert len(seeds) > 5
+
+    for number in range(ROUNDS.get(target, 150)):
+        seed = chance.choice(seeds)
+        survives(target, mutated(seed, chance) if number % 10 else stretched(seed, chance, 2000))
