@@ -105,6 +105,13 @@ def test_yanked_files_requires_python_and_pre_releases_are_respected(server, por
     assert cells(port("lib==3.0", python="3.12"), "lib") == {"3.12": ("3.0", "pure")}
 
 
+def test_requires_python_counts_where_only_the_metadata_states_it(server, port):
+    server.add("lib-1.0")
+    server.add("lib-2.0", python=">=3.13")["requires-python"] = None
+
+    assert cells(port("lib", python="3.12"), "lib") == {"3.12": ("1.0", "pure")}
+
+
 def test_a_free_threaded_python_takes_no_abi3_wheel(server, port):
     server.add("lib-1.0", f"cp310-abi3-{RISCV}")
 

@@ -92,7 +92,7 @@ class Index:
         offered = self.listing(requirement.name, requirement.url).wheels
         allowed = selection.with_hashes(offered, frozenset(hashes))
         for wheel in selection.best_wheels(allowed, requirement.specifier, machine, pre=self.pre):
-            if selection.fits_python(self.completed(wheel).requires_python, machine):
+            if selection.fits_python(self._completed(wheel).requires_python, machine):
                 yield wheel
 
     def constrained(
@@ -144,15 +144,15 @@ class Index:
     def _explain(self, requirement: Requirement, machine: Machine) -> str:
         listing = self.listing(requirement.name, requirement.url)
         tried = selection.best_wheels(listing.wheels, requirement.specifier, machine, pre=False)
-        listing.wheels = [self.completed(w) if w in tried else w for w in listing.wheels]
+        listing.wheels = [self._completed(w) if w in tried else w for w in listing.wheels]
         locations = self._settings.indexes + self._settings.find_links
         return no_wheel.explain(requirement, machine, listing, locations)
 
-    def completed(self, wheel: RemoteWheel) -> RemoteWheel:
+    def _completed(self, wheel: RemoteWheel) -> RemoteWheel:
         """Fill in Requires-Python for a local wheel, since a folder has no page to state it."""
         if wheel.requires_python or not wheel.path:
             return wheel
-        return replace(wheel, requires_python=_requires_python(self.metadata(wheel)))
+        return replace(wheel, requires_python=requires_python_in(self.metadata(wheel)))
 
     def listing(self, name: str, url: str | None = None) -> Listing:
         name = canonicalize_name(name)
@@ -193,5 +193,5 @@ class Index:
 
 
 @lru_cache(256)
-def _requires_python(metadata: bytes) -> str | None:
+def requires_python_in(metadata: bytes) -> str | None:
     return parse_email(metadata)[0].get("requires_python")

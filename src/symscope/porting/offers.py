@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import dropwhile
 from typing import NamedTuple
 
 from packaging.metadata import parse_email
@@ -14,7 +15,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from symscope.errors import InputError
-from symscope.index.client import Index
+from symscope.index.client import Index, requires_python_in
 from symscope.index.remote_source import RemoteSource
 from symscope.index.remote_wheel import RemoteWheel
 from symscope.index.selection import fits_python, is_pinned
@@ -109,12 +110,16 @@ class Offers:
             own = by_version[version]
             wheels = [file for file in own if isinstance(file, RemoteWheel)]
             source = next((file for file in own if isinstance(file, RemoteSource)), None)
-            release = Release(name, version, fitting.get(version), wheels, source)
-            # A folder has no page to state a wheel's Requires-Python.
-            sample = release.telling_wheel
-            if not sample or fits_python(self.index.completed(sample).requires_python, machine):
-                found.append(release)
-        return sorted(found, key=lambda release: not _is_usable(release, found[0]))
+            found.append(Release(name, version, fitting.get(version), wheels, source))
+        found = sorted(found, key=lambda release: not _is_usable(release, found[0]))
+        return list(dropwhile(lambda release: self._refuses_python(release, machine), found))
+
+    def _refuses_python(self, release: Release, machine: Machine) -> bool:
+        """A plain index page doesn't state Requires-Python, and the metadata is needed anyway."""
+        wheel = release.telling_wheel
+        if wheel is None or wheel.requires_python:
+            return False
+        return not fits_python(requires_python_in(self.index.metadata(wheel)), machine)
 
     def prefetch(self, releases: Iterable[Release]) -> None:
         for release in releases:

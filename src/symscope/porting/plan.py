@@ -36,7 +36,6 @@ class Build(NamedTuple):
     build_requirements: Sequence[Requirement]
     test_requirements: Sequence[Requirement]
     obstacles: Obstacles | None
-    lenders: Sequence[str]
 
 
 def plan_for(build: Build) -> Plan:
@@ -60,7 +59,8 @@ def plan_for(build: Build) -> Plan:
         wanted = [*declared, *(name for name in imported if name not in pins), *pinned]
         options["before-build"] = _command(["python", "-m", "pip", "install", *wanted], platform)
         options["build-frontend"] = "pip; args: --no-build-isolation"
-    if lent := [stem for name in build.lenders for stem in source_builds.lent_libraries(name)]:
+    lenders = build.obstacles.compiled_against if build.obstacles else ()
+    if lent := [stem for name in lenders for stem in source_builds.lent_libraries(name)]:
         options["repair-wheel-command"] = _repair_command(lent, platform)
     if for_tests := (*_for_pip(build.test_requirements, build.machines, but=pins), *pinned):
         options["test-requires"] = for_tests
