@@ -7,7 +7,9 @@ from symscope.cli.options import emit, machine_options, output_options
 from symscope.releases import commands
 
 
-@click.command("bisect")
+@click.command(
+    "bisect", short_help="Find the release that began to export a symbol, or to break you."
+)
 @click.argument("project")
 @click.option("--exports", metavar="SYMBOL", help="Find where this export appears or disappears.")
 @click.option("--breaks", metavar="TARGET", help="Find the first release that breaks this.")

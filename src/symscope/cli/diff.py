@@ -7,7 +7,7 @@ from symscope.cli.options import emit, exit_status, gate_options, machine_option
 from symscope.releases import commands
 
 
-@click.command("diff")
+@click.command("diff", short_help="Compare two targets' exports, libraries and platform floors.")
 @click.argument("old")
 @click.argument("new")
 @click.option(

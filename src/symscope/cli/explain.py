@@ -31,7 +31,8 @@ def command(
     diagnosis = explain(**inputs)
 
     def text() -> str:
-        is_same = inputs["good"] and not diagnosis.changes
+        is_comparable = not any(item.id.startswith("no-versions:") for item in diagnosis.unchecked)
+        is_same = inputs["good"] and is_comparable and not diagnosis.changes
         return explain_text.render(diagnosis, verbose) + (
             "No version that both logs mention has changed.\n" if is_same else ""
         )

@@ -7,7 +7,7 @@ from symscope.patching.styles import STYLES
 from symscope.report import patches_text
 
 
-@click.command("patches")
+@click.command("patches", short_help="Check patches' status tags, and whether they still apply.")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option(
     "--style",
