@@ -240,6 +240,7 @@ def page(**file):
     long_path={"requirements.txt": f"./{LONG_NAME}"},
     long_link={"requirements.txt": f"-f {LONG_NAME}"},
     links={"requirements.txt": "".join(f"-f {n}\n" for n in range(8000))},
+    lines={"requirements.txt": "1\n" * 30_000},
     extras={"requirements.txt": "[" * 3 * N},
     deep_pylock={"pylock.toml": "a = " + DEEP_JSON},
     deep_pipfile={"Pipfile.lock": DEEP_JSON},
@@ -266,6 +267,8 @@ def test_an_included_pipe_is_not_read(tmp_path, bounded):
 
 @cases(
     nested_name=b"a.o: undefined reference to `f" + b"<" * 2000 + b">" * 2000 + b"()'\n",
+    near_misses=b"CMake Error at a:\n"
+    + (b"  " + b"Package 'a', required by 'b', not " * 170 + b"\n") * 5,
     member_name=zip_with_member("é".encode()),
     nameless_member=zip_with_member(b"\0abc"),
 )

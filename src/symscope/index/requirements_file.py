@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NoReturn
 
@@ -110,7 +111,8 @@ class _Reader:
         self.paths: list[Path] = []
         self.constraints: list[Requirement] = []
         self.options: list[IndexOptions] = []
-        self._parser = _OptionParser()
+        # Most lines have no options, and argparse is slow even then.
+        self._parse = lru_cache(16)(_OptionParser().parse)
         self._done: set[tuple[str, bool]] = set()
 
     def read(self, path: Path, parents: tuple[str, ...], *, as_constraints: bool) -> None:
@@ -136,7 +138,7 @@ class _Reader:
         self, line: str, path: Path, parents: tuple[str, ...], as_constraints: bool
     ) -> None:
         subject, *rest = _FIRST_OPTION.split(line, maxsplit=1)
-        options = self._parser.parse("".join(rest))
+        options = self._parse("".join(rest))
         hashes = frozenset(map(_checked_hash, options.hash))
         subjects = list(filter(None, (subject.strip(), *options.editable)))
         if hashes and not subjects:
@@ -151,6 +153,8 @@ class _Reader:
                 self.constraints.append(item)
             else:
                 self.requirements.append(Entry(item, hashes))
+        if not rest:
+            return
         self.options.append(
             IndexOptions(
                 options.index_url,

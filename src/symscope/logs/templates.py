@@ -46,7 +46,16 @@ class Template:
     def _pattern(self) -> re.Pattern[str]:
         parts = [part for part in _PART.split(self.text) if part]
         neighbours = zip(["", *parts], parts, [*parts[1:], ""], strict=False)
-        return re.compile("".join(_spelt(*three) for three in neighbours), re.MULTILINE)
+        # Each gap keeps the first end that fits. Trying every combination would take cubic time.
+        pieces = ["(?:"]
+        for before, part, after in neighbours:
+            pieces += [")(?>"] * _is_gap(before, part, after) + [_spelt(before, part, after)]
+        return re.compile("".join(pieces) + ")", re.MULTILINE)
+
+
+def _is_gap(before: str, part: str, after: str) -> bool:
+    """Whether it may hold spaces."""
+    return part.endswith(("…", "…}")) or (part.startswith("{") and before == after == "'")
 
 
 def _spelt(before: str, part: str, after: str) -> str:
@@ -58,7 +67,7 @@ def _spelt(before: str, part: str, after: str) -> str:
         return _QUOTE if after else f"(?:{_QUOTE}|$)"  # a very long line was cut
     if not part.startswith("{"):
         return re.escape(part)
-    letter = "." if part.endswith("…}") or before == after == "'" else r"\S"
+    letter = "." if _is_gap(before, part, after) else r"\S"
     start = "" if before else r"(?<![^\s'\"`])"
     name = part.strip("{}…")
     group = ":" if name == "_" else f"P<{name}>"
