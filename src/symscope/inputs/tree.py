@@ -21,6 +21,8 @@ _MOST_LINKS = 40
 def tree_path(path: Path | str) -> str:
     """The place of a host path in a tree."""
     absolute = Path(os.path.abspath(path)).as_posix()
+    if sys.platform == "win32" and "~" in absolute:
+        absolute = Path(absolute).resolve().as_posix()  # no folder lists a short name like RUNNER~1
     return absolute if absolute.startswith("/") else "/" + absolute
 
 

@@ -1,5 +1,6 @@
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from symscope.binary.linkable import Linkage
 from symscope.binary.model import Format
@@ -95,7 +96,9 @@ def _macro_hint(scene: Scene, library: Input | None, name: bytes) -> tuple[str, 
         return "", ""
     exports = {plain(undefined.bare(n)) for n in undefined.names_in(library)} if library else ()
     usual = macros.usual_macro(exports, sources)
-    where = f"{os.path.relpath(declared.path, scene.tree.source_folder)}:{declared.line}"
+    where = f"{declared.path}:{declared.line}"
+    with suppress(ValueError):  # no relative path leads to another of Windows's drives
+        where = f"{os.path.relpath(declared.path, scene.tree.source_folder)}:{declared.line}"
     hint = f"declared at {where} with {declared.macro or 'no export macro'}"
     if usual is None or usual == declared.macro:
         return hint, ""
