@@ -18,6 +18,12 @@ def _isolated(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(home)
 
 
+@pytest.fixture(autouse=True)
+def _skipped_without_named_pipes(monkeypatch):
+    if not hasattr(os, "mkfifo"):
+        monkeypatch.setattr(os, "mkfifo", lambda _: pytest.skip("no named pipes"), raising=False)
+
+
 @pytest.fixture
 def linux(tmp_path):
     return builders.Linux(tmp_path)

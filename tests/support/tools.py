@@ -3,26 +3,34 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 INSTALL_LINE = (
     "apt-get install gcc g++ clang-19 lld-19 llvm-19 musl-tools qemu-user g++-riscv64-linux-gnu "
     "g++-mingw-w64-x86-64-posix wine wine64 patchelf gdb gdb-multiarch cmake make ninja-build "
-    "mold meson pkgconf"
+    "mold meson pkgconf chromium chromium-driver"
 )
+IS_LINUX = sys.platform == "linux"
+# These make the same files on any host. Elsewhere than on Linux, `gcc` or `ld` is another program.
+_PORTABLE = ("clang", "ld.lld", "ld64.lld", "lld", "llvm-", "git")
 
 
 def unavailable(what):
-    """Skip for a newcomer, but fail in CI, where everything must be there."""
+    """Skip for a newcomer, but fail in Linux's CI, where everything must be there."""
     message = f"{what}; on Debian 12: {INSTALL_LINE}"
-    if os.environ.get("CI"):
+    if IS_LINUX and os.environ.get("CI"):
         pytest.fail(message, pytrace=False)
     pytest.skip(message)
 
 
 def tool(name):
     """The path of a program. LLVM's are found with or without their version suffix."""
+    if not IS_LINUX and not name.startswith(_PORTABLE):
+        pytest.skip(f"this test needs Linux's {name}")
+    if not IS_LINUX and name.startswith("clang"):
+        tool("ld.lld")  # Apple's clang comes without it, and lacks most targets
     return shutil.which(f"{name}-19") or shutil.which(name) or unavailable(f"{name} is missing")
 
 
