@@ -113,3 +113,10 @@ def test_each_commands_json_fits_its_schema(broken, arguments):
     document.popitem()
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(document, schema)
+
+
+def test_the_page_is_written_with_the_status_of_its_findings(broken):
+    result = cli("check", broken(), "--format=html", "--output=page.html")
+
+    assert result.exit_code == 1
+    assert "libgone" in Path("page.html").read_text("utf-8")

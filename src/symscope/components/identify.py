@@ -80,6 +80,8 @@ class Identifier:
         self._template_scopes = any_of(self._by_template_scope)
 
     def identify(self, traces: Traces) -> list[Sighting]:
+        if not self.components:
+            return []
         clues: dict[Component, list[_Clue]] = defaultdict(list)
         for clue in (
             *self._by_file_name(traces),
@@ -138,7 +140,8 @@ class Identifier:
 
     def _by_template_arguments(self, traces: Traces) -> Iterator[_Clue]:
         """Inlining may leave a header-only library only within the names of others."""
-        names = b"\0".join(n for n in traces.defined if is_cxx(n) and not _RUST.search(n))
+        wanted = traces.defined if self._by_template_scope else ()
+        names = b"\0".join(n for n in wanted if is_cxx(n) and not _RUST.search(n))
         for component in {self._by_template_scope[s] for s in self._template_scopes.findall(names)}:
             yield _Clue(component, "its types, in the names of other code", Weight.HINT)
 
