@@ -122,7 +122,7 @@ def _nearest(
     wanted: tuple[Template, ...], excerpt: Excerpt, reach: int = 60
 ) -> dict[str, str] | None:
     here = excerpt.line
-    lines = [here, *excerpt.after[:reach], *excerpt.before[:reach]]
+    lines = [here, *excerpt.after[:reach], *reversed(excerpt.before[:reach])]
     whole = "\n".join(line.text for line in lines)
     present = [template for template in wanted if template.search(whole)]
     for line in sorted(lines, key=lambda line: abs(line.number - here.number)) if present else ():
