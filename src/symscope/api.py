@@ -7,6 +7,7 @@ from symscope.errors import InputError
 from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Targets, selection_of, strings
+from symscope.inputs.wheel import closing_wheels
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
 from symscope.results import (
@@ -33,6 +34,7 @@ _T = TypeVar("_T")
 DEFAULT_TIMEOUT = 120.0
 
 
+@closing_wheels()
 def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Explanation:
     """Who defines a symbol, who refers to it and who wins; or who loads a library."""
     if not symbol.strip():
@@ -54,6 +56,7 @@ def why(symbol: str, targets: Targets = (), **options: Unpack[Options]) -> Expla
     )
 
 
+@closing_wheels()
 def tree(targets: Targets = (), **options: Unpack[Options]) -> Tree:
     """How each library is found, or every place where it is looked for in vain."""
     survey = Survey(targets, options)
@@ -65,6 +68,7 @@ def tree(targets: Targets = (), **options: Unpack[Options]) -> Tree:
     )
 
 
+@closing_wheels()
 def run(
     targets: Targets = (), *, timeout: float = DEFAULT_TIMEOUT, **options: Unpack[Options]
 ) -> RunReport:

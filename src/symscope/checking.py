@@ -11,12 +11,14 @@ from typing import Unpack
 from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Targets, selection_of, strings
+from symscope.inputs.wheel import closing_wheels
 from symscope.remembered import Outcome, Remembered
 from symscope.results import Finding, Report, Unchecked
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.summary import summary_of
 
 
+@closing_wheels()
 def check(targets: Targets = (), *, licenses: bool = False, **options: Unpack[Options]) -> Report:
     inputs, imports = Inputs(selection_of(targets, options)), strings(options.get("imports", ()))
     findings: list[Finding] = []

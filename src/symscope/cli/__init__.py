@@ -20,6 +20,7 @@ from symscope.rules.wording import printable
 
 # What a shell reports for these signals. click's own 1 would read as findings.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
+_PATHS = ("TARGET", "FILE", "DIR", "LOG", "PLACE")
 _NAMES = """check why tree run exports diff bisect link fix rename licenses explain port patches
     rules schema cache""".split()
 
@@ -30,7 +31,14 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Only the command that runs is imported."""
-        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in _NAMES else None
+        if cmd_name not in _NAMES:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        for param in command.params:
+            is_path = isinstance(param, click.Argument) or param.metavar in _PATHS
+            if is_path and param.type is click.STRING:
+                param.type = click.Path(readable=False)  # so that shells complete file names
+        return command
 
     def invoke(self, ctx: click.Context) -> object:
         listener.set(for_standard_error())

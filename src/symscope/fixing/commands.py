@@ -9,9 +9,11 @@ from typing import Literal, Unpack
 from symscope.errors import InputError
 from symscope.fixing.results import FixReport
 from symscope.inputs.keywords import MachineOptions, Target, Targets, machine_selection, strings
+from symscope.inputs.wheel import closing_wheels
 from symscope.views.patterns import SymbolPattern
 
 
+@closing_wheels()
 def fix(
     wheel: Target,
     *,

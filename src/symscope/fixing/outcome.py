@@ -17,6 +17,7 @@ from symscope.fixing.search import Draft, Search
 from symscope.fixing.state import State
 from symscope.fixing.subject import Subject
 from symscope.inputs.rewrite import destination, drafting
+from symscope.inputs.wheel import closing_wheels
 from symscope.results import Finding
 from symscope.rules import fix_command
 from symscope.rules.merging import SEVERITIES
@@ -43,7 +44,7 @@ def edited(
     result = destination(subject.wheel, folder) if folder else None
     before = State(subject.wheel, subject.selection)
     # Windows cannot remove a draft that is still open for reading.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, closing_wheels():
         search = Search(before, subject.selection, keep, Path(scratch))
         requested, kept = aims.requested(before, search.needs, hide)
         draft = search.best(requested)

@@ -1,7 +1,9 @@
 """Wheels: their names, and their members at the places where pip would put them."""
 
 import posixpath
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +18,19 @@ from symscope.inputs import limits
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.files import READ_ERRORS, DiskFile, WheelMember, zip_errors
 from symscope.inputs.layout import Layout
+
+_opened: ContextVar[ExitStack] = ContextVar("opened")
+
+
+@contextmanager
+def closing_wheels() -> Iterator[None]:
+    """Close the wheels that are opened within, since Windows cannot delete an open file."""
+    with ExitStack() as opened:
+        token = _opened.set(opened)
+        try:
+            yield
+        finally:
+            _opened.reset(token)
 
 
 class UnreadableWheel(InputError):
@@ -52,7 +67,7 @@ class Wheel:
                 limits.check_directory(self.path)
                 archive = unless_sound.enter_context(ZipFile(self.path))
                 limits.check_members(archive, self.path)
-                unless_sound.pop_all()
+                _opened.get(ExitStack()).enter_context(unless_sound.pop_all())
                 return archive
         except READ_ERRORS as error:
             if isinstance(error.__cause__, limits.OverLimit):

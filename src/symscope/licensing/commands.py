@@ -13,6 +13,7 @@ from symscope.errors import InputError
 from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Target, Targets, selection_of, strings
+from symscope.inputs.wheel import closing_wheels
 from symscope.licensing import missing_license, repair, sbom
 from symscope.licensing.results import LicenseReport
 from symscope.licensing.sources import Sources
@@ -24,6 +25,7 @@ from symscope.rules.summary import summary_of
 from symscope.rules.wording import listing, printable
 
 
+@closing_wheels()
 def licenses(
     targets: Targets = (),
     *,

@@ -7,6 +7,7 @@ from typing import Unpack, cast
 from symscope.components.suppliers import supplying_project
 from symscope.errors import InputError
 from symscope.inputs.keywords import MachineOptions, Options, Target, Targets, strings
+from symscope.inputs.wheel import closing_wheels
 from symscope.logs import events, versions
 from symscope.logs.causes import Cause, judge, merged
 from symscope.logs.machine import machine_flags
@@ -21,6 +22,7 @@ from symscope.rules.wording import printable
 _MOST_HARMLESS = 50
 
 
+@closing_wheels()
 def explain(
     log: Target,
     *,

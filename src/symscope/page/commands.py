@@ -4,6 +4,7 @@ from typing import Unpack
 
 from symscope.api import Survey
 from symscope.inputs.keywords import Options, Targets, strings
+from symscope.inputs.wheel import closing_wheels
 from symscope.licensing.commands import licenses
 from symscope.page.document import document
 from symscope.page.process import process_of
@@ -11,6 +12,7 @@ from symscope.page.symbols import SymbolTable
 from symscope.results import Report
 
 
+@closing_wheels()
 def page(report: Report, targets: Targets = (), **options: Unpack[Options]) -> str:
     """The HTML for a `check` of these targets that gave this report."""
     targets = strings(targets)  # they are read twice

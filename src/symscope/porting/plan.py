@@ -23,6 +23,8 @@ from symscope.sources.obstacles import Obstacles
 _IMAGES: dict[str, tuple[Release, ...]] = {"riscv64": ((2, 39),), "arm": ((2, 31), (2, 35))}
 _USUAL_IMAGES = ((2, 17), (2, 28), (2, 34))
 _NEWEST_USUAL_DEFAULT = (2, 28)
+# Ours would replace it. cibuildwheel splits the commands at &&.
+_DEFAULT_AUDIT = "abi3audit --strict --report {abi3_wheel}"
 _OLDEST_BUILT = {False: (3, 9), True: (3, 14)}  # by whether it is free-threaded
 
 _Value = str | tuple[str, ...] | Mapping[str, str]
@@ -66,7 +68,7 @@ def plan_for(build: Build) -> Plan:
         options["test-requires"] = for_tests
     companions = [word for pin in pinned for word in ("--with", pin)]
     flags = _command(["--deps", *companions, *_index_flags(build.indexes)], platform)
-    options["audit-command"] = f"symscope check {{wheel}} {flags}"
+    options["audit-command"] = f"{_DEFAULT_AUDIT} && symscope check {{wheel}} {flags}"
     return Plan(options=MappingProxyType(options), remarks=tuple(_remarks(build, built, platform)))
 
 

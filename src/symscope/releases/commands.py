@@ -5,9 +5,11 @@ from typing import Unpack
 
 from symscope.errors import InputError
 from symscope.inputs.keywords import MachineOptions, Target, Targets, machine_selection, strings
+from symscope.inputs.wheel import closing_wheels
 from symscope.releases.results import Bisection, Diff, Snapshot
 
 
+@closing_wheels()
 def exports(target: Target, **options: Unpack[MachineOptions]) -> Snapshot:
     """What each binary of a target exports and needs."""
     from symscope.releases.sides import read_side
@@ -15,6 +17,7 @@ def exports(target: Target, **options: Unpack[MachineOptions]) -> Snapshot:
     return read_side(os.fspath(target), machine_selection(options))
 
 
+@closing_wheels()
 def diff(
     old: Target, new: Target, *, with_: Targets = (), **options: Unpack[MachineOptions]
 ) -> Diff:
@@ -25,6 +28,7 @@ def diff(
     return compare_targets(os.fspath(old), os.fspath(new), strings(with_), base)
 
 
+@closing_wheels()
 def bisect(
     project: Target,
     *,
