@@ -200,6 +200,7 @@ NINJA_RULE = "rule r\n command = cc m.o $v0\n"
     response_files={"command": "cc @list"} | fan("@{} ", "list", "m.o"),
     script_in_itself=script("INPUT(" + "list " * 30 + ")"),
     long_script_in_itself=script("INPUT(" + "a " * 900 + "list " * 30 + ")"),
+    absent_inputs=script("GROUP(" + "a " * 15_000 + ")"),
     script_comments=script("/* " * N),
     script_word=script("INPUT " + "a" * N),
     script_brackets=script("INPUT" + "( a " * 30_000),

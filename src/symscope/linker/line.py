@@ -60,6 +60,7 @@ class Line:
         self.provided = set(command.provided)
         self._groups = -1
         self._indirect = 0
+        self._nowhere: set[Item] = set()  # a search in vain tries dozens of paths
         self._asked_for: set[str] = set()
         self.format, self.arch = self._machine()
         self.inputs = [found for item in command.items for found in self._resolve(item)]
@@ -96,7 +97,7 @@ class Line:
 
     def _resolve(self, item: Item, depth: int = 0) -> Iterator[Input]:
         wrong = None
-        for name, path, is_system in self._candidates(item):
+        for name, path, is_system in () if item in self._nowhere else self._candidates(item):
             try:
                 content = self._files.read(path, self.arch)
                 if isinstance(content, Script):
@@ -116,6 +117,7 @@ class Line:
         if wrong:
             self.foreign.append(wrong)
         else:
+            self._nowhere.add(item)
             self._note_absent(item)
 
     def _fits(self, found: Input) -> bool:
