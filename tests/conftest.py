@@ -1,11 +1,17 @@
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from tests.support import builders
 from tests.support.tools import tool
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the children that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

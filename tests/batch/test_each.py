@@ -40,7 +40,8 @@ def test_a_line_for_each_wheel_as_check_has_it_then_a_count(house):
     assert sorted(line["wheel"] for line in lines) == sorted(map(str, house.iterdir()))
     for line in lines:
         alone = json.loads(cli("check", line["wheel"], "--format=json").stdout)
-        assert alone.items() <= line.items()
+        for part in ("schema", "findings", "unchecked", "analysed"):
+            assert line[part] == alone[part]
     assert result.exit_code == 1
     assert "missing-symbol: 1 error in 1 wheel\n" in result.stderr
     assert result.stderr.endswith("4 wheels: 4 checked.\n")

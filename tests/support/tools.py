@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -31,7 +32,10 @@ def tool(name):
         pytest.skip(f"this test needs Linux's {name}")
     if not IS_LINUX and name.startswith("clang"):
         tool("ld.lld")  # Apple's clang comes without it, and lacks most targets
-    return shutil.which(f"{name}-19") or shutil.which(name) or unavailable(f"{name} is missing")
+    # The environment that runs the tests need not be activated.
+    path = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    found = shutil.which(f"{name}-19", path=path) or shutil.which(name, path=path)
+    return found or unavailable(f"{name} is missing")
 
 
 def run(*command, check=True, **options):
