@@ -66,6 +66,13 @@ def test_the_entries_for_pyproject_are_printed(frob_wheel, source):
     assert text.count("not legal advice") == 1
 
 
+def test_sources_are_suggested_only_to_who_gave_none(frob_wheel, tmp_path):
+    wheel, empty = frob_wheel(), write(tmp_path / "src", {"README": ""})
+
+    assert "--source DIR finds them" in cli("licenses", wheel).stdout
+    assert "the sources hold no text" in cli("licenses", wheel, "--source", empty).stdout
+
+
 def test_the_printed_sbom_passes_the_official_schema(frob_wheel):
     sbom = cli("licenses", frob_wheel(), "--format=cyclonedx").stdout
 

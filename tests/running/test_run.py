@@ -38,6 +38,7 @@ def test_a_crash_has_its_signal_last_output_and_backtrace(host_linux):
     assert result.exit_code == 1
     assert (ran["outcome"], ran["signal"], ran["during"]) == ("crashed", "SIGABRT", "pkg.ext")
     assert "last words" in ran["output"]
+    assert not any("frozen importlib" in line for line in ran["output"])
     assert any(frame.startswith("give_up ") and "pkg/ext" in frame for frame in ran["backtrace"])
 
 

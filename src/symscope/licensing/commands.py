@@ -62,7 +62,7 @@ def licenses(
         found, written = _repaired(found, sources, Path(output_dir))
     return LicenseReport(
         components=tuple(dict.fromkeys(c for survey in found for c in survey.components)),
-        findings=merged_findings([*findings, *_findings_of(found)]),
+        findings=merged_findings([*findings, *_findings_of(found, bool(sources.roots))]),
         unchecked=merged_unchecked([*open_items, *_unknown_licenses(found)]),
         analysed=tuple(analysed),
         written=tuple(written),
@@ -85,9 +85,9 @@ def findings_for(install: Install) -> Iterator[Finding]:
     return _findings_of(surveys(install, _identifier(None), Sources(None, None)))
 
 
-def _findings_of(found: Iterable[Survey]) -> Iterator[Finding]:
+def _findings_of(found: Iterable[Survey], has_sources: bool = False) -> Iterator[Finding]:
     for survey in found:
-        yield from missing_license.check(survey.components)
+        yield from missing_license.check(survey.components, has_sources)
         yield from (unreadable_file.for_file(*item) for item in survey.unreadable.items())
 
 

@@ -19,7 +19,7 @@ Add the texts to `license-files` in `pyproject.toml`. `symscope licenses WHEEL -
 """
 
 
-def check(components: Sequence[Component]) -> Iterator[Finding]:
+def check(components: Sequence[Component], has_sources: bool = False) -> Iterator[Finding]:
     """`components` are those of one package."""
     lacking = [c for c in components if c.needs_notice and c.license_file is None]
     if not lacking:
@@ -27,6 +27,7 @@ def check(components: Sequence[Component]) -> Iterator[Finding]:
     package = lacking[0].package.partition(" ")[0]
     names = [component.name for component in lacking]
     has_texts = all(component.source_files for component in lacking)
+    hint = "the sources hold no text for some" if has_sources else "--source DIR finds them"
     yield RULE.finding(
         "warning",
         [package],
@@ -35,7 +36,7 @@ def check(components: Sequence[Component]) -> Iterator[Finding]:
         why="their licences ask that the text and the copyright line go with a binary.",
         fix=[
             "add their licence files to `license-files` in pyproject.toml"
-            + ("" if has_texts else "; --source DIR finds them"),
+            + ("" if has_texts else f"; {hint}"),
             "for a wheel that is already built, also pass --output-dir DIR",
         ],
         files=[file for component in lacking for file in component.files],

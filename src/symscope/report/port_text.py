@@ -34,6 +34,8 @@ def _lines(report: PortReport, verbose: bool) -> Iterator[str]:
     if report.installable != report.pythons:
         older = ", with older releases" if {*report.installable} - {*report.pythons} else ""
         yield f"From wheels alone: {_pythons(report.installable)}{older}."
+    if report.blockers and not report.pythons:
+        yield "If another index has the missing wheels, add it with --extra-index-url."
 
 
 def _pythons(versions: tuple[str, ...]) -> str:

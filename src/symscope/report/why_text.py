@@ -66,11 +66,14 @@ def _binding_lines(bindings: Sequence[Binding], total: int, verbose: bool) -> It
         yield ""
     for file, groups in by_file.items():
         distinct = len({name for names in groups.values() for name in names})
+        depends_on_order = {name for key, names in groups.items() if key[3] for name in names}
         yield printable(f"{file} refers to {count(distinct, 'symbol') if total > 1 else 'it'}")
         for (to, outcome, reason, after), names in sorted(groups.items(), key=lambda g: -len(g[1])):
             amount = f"{len(names):,} " if total > 1 else ""
             target = f"→ {'its own copy' if to == file else to}" if to else outcome
             order = f", after importing {listing(after)}" if after else ""
+            if not after and depends_on_order.intersection(names):
+                order = ", when imported alone"
             colour = "red" if outcome == "missing" else None
             yield "  " + style(printable(amount + target), colour, bold=True) + printable(order)
             yield f"    {style(printable(reason), dim=True)}"

@@ -58,7 +58,11 @@ def _split_at_load(analysis: Analysis, cause: Cause) -> Finding:
     first = cause.first
     image, winner = first.asker.image, analysis.display(first.winner)
     own = "its own copy" if first.own is first.asker else analysis.display(first.own)
-    halves = [(first.taken, f"go to {winner}"), (first.kept, f"stay in {own}")]
+    go, stay = (
+        "goes" if len(first.taken) == 1 else "go",
+        "stays" if len(first.kept) == 1 else "stay",
+    )
+    halves = [(first.taken, f"{go} to {winner}"), (first.kept, f"{stay} in {own}")]
     digits, width = max(len(f"{len(n):,}") for n, _ in halves), max(len(w) for _, w in halves)
     used = count(len(first.taken) + len(first.kept), "of its symbols", "of its symbols")
     others = [leaf(c.asker.name) for c in cause.captures if c.asker is not first.asker]

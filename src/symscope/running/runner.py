@@ -52,6 +52,8 @@ def _run(launcher: Launcher, stage: Stage, job: Job, scratch: Path, timeout: flo
     begun = [entry["begins"] for entry in journal if "begins" in entry]
     errors = [entry["error"] for entry in journal if "error" in entry]
     file = job.program or job.library
+    # The import machinery's frames would crowd out the lines that matter.
+    output = [line for line in ending.output if 'File "<frozen importlib' not in line]
     return Run(
         imports=job.imports,
         file=str(job.script) if job.script else file and install.layout.display(file),
@@ -60,7 +62,7 @@ def _run(launcher: Launcher, stage: Stage, job: Job, scratch: Path, timeout: flo
         signal=ending.signal,
         during=begun[-1] if begun and outcome in ("crashed", "timed-out") else None,
         errors=_without_folders(errors, stage),
-        output=_without_folders(ending.output[-_LAST_LINES:], stage),
+        output=_without_folders(output[-_LAST_LINES:], stage),
         backtrace=_without_folders(backtrace, stage),
         compared=compared,
         departures=tuple(departures),
