@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from symscope.inputs import cached
 from symscope.inputs.install import Install
 from symscope.inputs.observations import still_hold
-from symscope.results import Analysed, Finding, Unchecked
+from symscope.results import Analysed, Finding, Unchecked, with_tuples
 
 # On a file system with coarse times, a file this new could change again and keep its stamp.
 _SETTLED_AFTER = 2.0
@@ -36,9 +36,9 @@ class Remembered:
             stored = json.loads(cached.load(self._entry) or b"")
             if still_hold(stored["stamps"]):
                 return Outcome(
-                    [Finding(**_with_tuples(one)) for one in stored["findings"]],
-                    [Unchecked(**_with_tuples(one)) for one in stored["unchecked"]],
-                    Analysed(**_with_tuples(stored["analysed"])),
+                    [Finding(**with_tuples(one)) for one in stored["findings"]],
+                    [Unchecked(**with_tuples(one)) for one in stored["unchecked"]],
+                    Analysed(**with_tuples(stored["analysed"])),
                 )
         return None
 
@@ -53,12 +53,6 @@ class Remembered:
                 "analysed": asdict(outcome.analysed),
             }
             cached.store(self._entry, json.dumps(stored).encode())
-
-
-def _with_tuples(record: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
-    }
 
 
 def _fields(record: Any, but: Sequence[str]) -> list[object]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 
@@ -201,3 +201,8 @@ class LinkReport:
     unchecked: tuple[Unchecked, ...]
     members: tuple[str, ...]  # of all the links
     links: tuple[LinkStep, ...]
+
+
+def with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A record's fields as they come back from JSON, made fit for its constructor."""
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}

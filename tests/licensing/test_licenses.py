@@ -195,6 +195,7 @@ def test_a_damaged_sbom_is_reported_and_the_rest_still_listed(frob_wheel):
         ('name = "X"\nlicense = "BSD"', "BSD"),
         ('name = "X"\nversions = ["1"]', "one group"),
         ("name = ", "pyproject.toml"),
+        pytest.param("name = " + "[" * 5000, "nested too deeply", id="deep"),
     ],
 )
 def test_a_bad_entry_is_refused_with_its_cause(frob_wheel, entry, cause):

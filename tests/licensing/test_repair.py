@@ -73,6 +73,16 @@ def test_sources_are_suggested_only_to_who_gave_none(frob_wheel, tmp_path):
     assert "the sources hold no text" in cli("licenses", wheel, "--source", empty).stdout
 
 
+def test_own_components_are_found_from_a_subfolder(frob_wheel, monkeypatch):
+    wheel = frob_wheel()
+    from_top = symscope.licenses(wheel).components
+    Path("dist").mkdir()
+    monkeypatch.chdir("dist")
+
+    assert from_top[0].purl == "pkg:generic/frob"
+    assert symscope.licenses(wheel).components == from_top
+
+
 def test_the_printed_sbom_passes_the_official_schema(frob_wheel):
     sbom = cli("licenses", frob_wheel(), "--format=cyclonedx").stdout
 

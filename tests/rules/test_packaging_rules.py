@@ -23,7 +23,7 @@ def test_an_undeclared_lender_comes_with_the_exclude_flags(linux):
     assert "auditwheel repair --exclude libcore.so.2" in report.findings[0].fix
 
 
-@pytest.mark.parametrize("requirement", ["base", "Base>=1.0", "base!=2"])
+@pytest.mark.parametrize("requirement", ["base", "Base>=1.0", "base!=2", "base; os_name ~= 'x'"])
 def test_cxx_symbols_need_an_upper_bound(linux, requirement):
     report = borrowing(linux, [requirement])
 

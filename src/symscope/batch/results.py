@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from symscope.results import Analysed, Finding, Unchecked
+from symscope.results import Analysed, Finding, Unchecked, with_tuples
 
 LINE_START = b'{"schema": 1, "wheel": '
 
@@ -30,12 +30,8 @@ def from_line(line: bytes) -> WheelReport | None:
         fields = json.loads(line)
         del fields["schema"]
         for name, kind in (("findings", Finding), ("unchecked", Unchecked), ("analysed", Analysed)):
-            fields[name] = tuple(kind(**_frozen(item)) for item in fields[name])
+            fields[name] = tuple(kind(**with_tuples(item)) for item in fields[name])
         report = WheelReport(**fields)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
     return report if isinstance(report.wheel, str) else None
-
-
-def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}

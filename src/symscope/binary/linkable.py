@@ -6,6 +6,8 @@ from typing import Final, NamedTuple
 
 from symscope.binary.model import Format
 
+STATIC_SUFFIXES = (".a", ".lib", ".o", ".obj")
+
 
 class Linkage:
     """Bits that describe a symbol of an object."""

@@ -5,6 +5,7 @@ import click
 
 from symscope.cli.options import emit, machine_options, output_options
 from symscope.releases import commands
+from symscope.report import bisect_text
 
 
 @click.command(
@@ -21,8 +22,6 @@ def command(form: str, output: Path | None, verbose: bool, **inputs: Any) -> Non
     PROJECT is a range such as 'torch>=2.4,<2.10', or a folder of one project's wheels. The exit
     status is 1 when both ends of the range agree.
     """
-    from symscope.report import bisect_text  # no other command needs it
-
     result = commands.bisect(**inputs)
     asked = inputs["exports"], inputs["breaks"]
     emit(result, lambda: bisect_text.render(result, *asked, verbose), form, output)

@@ -5,6 +5,7 @@ import click
 
 from symscope.cli.options import emit, exit_status, gate_options, machine_options, output_options
 from symscope.releases import commands
+from symscope.report import diff_text
 
 
 @click.command("diff", short_help="Compare two targets' exports, libraries and platform floors.")
@@ -27,8 +28,6 @@ def command(
 
     OLD and NEW may also be snapshots from `exports --format json`.
     """
-    from symscope.report import diff_text  # no other command needs it
-
     diff = commands.diff(**inputs)
     emit(diff, lambda: diff_text.render(diff, bool(inputs["with_"]), verbose), form, output)
     raise SystemExit(exit_status(diff.findings, diff.unchecked, fail_on, strict))

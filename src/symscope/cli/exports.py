@@ -5,6 +5,7 @@ import click
 
 from symscope.cli.options import emit, machine_options, output_options
 from symscope.releases import commands
+from symscope.report import exports_text
 
 
 @click.command("exports")
@@ -17,8 +18,6 @@ def command(strict: bool, form: str, output: Path | None, verbose: bool, **input
 
     With --format json, write a snapshot that `diff` takes in place of the target.
     """
-    from symscope.report import exports_text  # no other command needs it
-
     snapshot = commands.exports(**inputs)
     emit(snapshot, lambda: exports_text.render(snapshot, verbose), form, output)
     raise SystemExit(int(strict and bool(snapshot.unchecked)))

@@ -11,6 +11,8 @@ from typing import Any
 
 from symscope.binary.names import library_stem
 from symscope.errors import InputError
+from symscope.results import with_tuples
+from symscope.toml_files import settings_in
 
 _SYMBOL_KEY = re.compile(r"\n(role|prefixes|names|namespaces) = (\[[^]]*|.*)")
 _TEXTS = ("name", "license", "purl", "home", "role")
@@ -93,18 +95,13 @@ def library_symbols() -> Iterator[Component]:
 
 
 def _entry(entry: Mapping[str, Any]) -> Component:
-    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()}
-    return Component(**values)
+    return Component(**with_tuples(entry))
 
 
 def users_libraries(config: Path) -> tuple[Component, ...]:
     """The `[[tool.symscope.components]]` of a pyproject.toml."""
-    try:
-        table: Any = tomllib.loads(config.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{config}: {error}") from None
-    for key in ("tool", "symscope", "components"):
-        table = table.get(key, []) if isinstance(table, dict) else []
+    settings = settings_in(config)
+    table = settings.get("components", []) if isinstance(settings, dict) else []
     if not isinstance(table, list) or not all(isinstance(entry, dict) for entry in table):
         raise InputError(f"{config}: write each component under [[tool.symscope.components]]")
     for number, entry in enumerate(table, 1):

@@ -1,6 +1,5 @@
 """`[tool.symscope]` of pyproject.toml."""
 
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,6 +10,7 @@ from symscope.errors import InputError
 from symscope.inputs.keywords import Target
 from symscope.results import Severity
 from symscope.rules.merging import SEVERITIES
+from symscope.toml_files import settings_file, settings_in
 
 _KEYS = "fail-on strict baseline with import-orders severity ignore components".split()
 _IGNORE_KEYS = ("id", "rule", "reason")
@@ -26,7 +26,6 @@ class Ignore(NamedTuple):
 
 @dataclass(frozen=True)
 class Config:
-    path: Path | None = None
     fail_on: str = "error"
     strict: bool = False
     baseline: Path | None = None
@@ -38,23 +37,9 @@ class Config:
 
 def read_config(given: Target | bool | None) -> Config:
     """None takes the nearest pyproject.toml from the current folder up, and False none."""
-    if given is None or isinstance(given, bool):
-        above = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
-        path = None if given is False else next((p for p in above if p.is_file()), None)
-        # Another tool's damaged settings are none of our business.
-        if path is None or b"symscope" not in path.read_bytes().replace(b"\0", b""):
-            return Config()
-    else:
-        path = Path(given)
-    try:
-        document = tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text, as TOML must be") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    tools = document.get("tool")
-    table = tools.get("symscope") if isinstance(tools, dict) else None
-    return Config() if table is None else _Reader(path).config(table)
+    path = None if given is False else settings_file(None if given is True else given)
+    table = settings_in(path) if path else None
+    return Config() if path is None or table is None else _Reader(path).config(table)
 
 
 class _Reader:
@@ -75,7 +60,6 @@ class _Reader:
         if not isinstance(ignores, list):
             self._refuse("write each ignore under [[tool.symscope.ignore]]")
         return Config(
-            path=self._path,
             fail_on=self._choice(
                 "fail-on", table.get("fail-on", "error"), ("error", "warning", "never")
             ),

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
 from packaging.metadata import parse_email
-from packaging.requirements import Requirement
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -140,6 +140,14 @@ class Index:
                 or metadata_in(self.download([wheel])[0], wheel)
             )
         return self._metadata[wheel.url]
+
+    def requirements(self, wheel: RemoteWheel) -> list[Requirement]:
+        declared = []
+        for line in parse_email(self.metadata(wheel))[0].get("requires_dist", []):
+            # Old wheels have lines that today's grammar rejects. The others still count.
+            with suppress(InvalidRequirement):
+                declared.append(Requirement(line))
+        return declared
 
     def _explain(self, requirement: Requirement, machine: Machine) -> str:
         listing = self.listing(requirement.name, requirement.url)

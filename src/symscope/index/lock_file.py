@@ -1,11 +1,9 @@
 """Reads a pylock.toml (PEP 751) for one machine."""
 
 import logging
-import re
-import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from packaging import pylock
 from packaging.markers import Environment, UndefinedComparison, UndefinedEnvironmentName
@@ -15,13 +13,10 @@ from symscope.index.remote_wheel import RemoteWheel, preferred_hash, wheel_at
 from symscope.index.selection import fits_tags
 from symscope.index.urls import redacted
 from symscope.platforms.machine import Machine
+from symscope.toml_files import parse_toml
 
 # Without a handler, logging would print packaging's remark on a newer minor version.
 logging.getLogger(pylock.__name__).addHandler(logging.NullHandler())
-# tomllib's memory grows with the square of the number of a key's parts.
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_DEEP_KEY = re.compile(rf"(?:^[ \t]*+\[*+|[{{,])(?:{_KEY_PART}\.){{100}}", re.MULTILINE)
-_HUGE_NUMBER = re.compile(r"0[xob]\w{1000}")  # `str` would refuse it
 
 
 @dataclass(frozen=True)
@@ -54,16 +49,6 @@ def read_lock(path: Path, machine: Machine) -> Locked:
         else:
             unavailable[str(package.name)] = _reason(package, machine, bool(wheel))
     return Locked(sorted(wheels, key=lambda wheel: wheel.name), dict(sorted(unavailable.items())))
-
-
-def parse_toml(text: str) -> dict[str, Any]:
-    """Raises ValueError, also for what would take tomllib beyond its means."""
-    if _DEEP_KEY.search(text) or _HUGE_NUMBER.search(text):
-        raise ValueError("it has an absurdly long key or number")
-    try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
 
 
 def _load(path: Path) -> pylock.Pylock:

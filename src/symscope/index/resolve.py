@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import resolvelib
-from packaging.metadata import parse_email
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 from resolvelib.structs import RequirementInformation
@@ -230,13 +228,7 @@ class _Provider(resolvelib.AbstractProvider[Need, _Choice, Key]):
     def _declared(self, choice: _Choice) -> Sequence[Requirement]:
         if choice.wheel is None:
             return self._present[choice.key.name].requirements
-        fields, _ = parse_email(self._index.metadata(choice.wheel))
-        declared = []
-        for line in fields.get("requires_dist", []):
-            # Old wheels have lines that today's grammar rejects. The others still count.
-            with suppress(InvalidRequirement):
-                declared.append(Requirement(line))
-        return declared
+        return self._index.requirements(choice.wheel)
 
     def _prefetch(self, requirements: list[Requirement]) -> None:
         names = (canonicalize_name(each.name) for each in requirements if not each.url)

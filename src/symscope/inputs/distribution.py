@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name
@@ -35,11 +35,10 @@ class Distribution:
 
     def dependencies(self, machine: Machine) -> dict[str, Requirement]:
         """What a plain install brings on this machine, by normalised name."""
-        environment = {**machine.markers, "extra": ""}
         return {
             canonicalize_name(requirement.name): requirement
             for requirement in self.requirements
-            if _holds(requirement.marker, environment)
+            if holds_on(requirement, machine)
         }
 
     def claim_on(self, platform: Platform) -> Platform | None:
@@ -75,7 +74,9 @@ def _valid_requirements(lines: Iterable[str]) -> Iterable[Requirement]:
                     yield Requirement(name[0] + semicolon + marker)
 
 
-def _holds(marker: Marker | None, environment: dict[str, str]) -> bool:
+def holds_on(requirement: Requirement, machine: Machine) -> bool:
+    """In a plain install. A stranger's marker that cannot be evaluated does not hold."""
+    marker = requirement.marker
     with suppress(UndefinedComparison, UndefinedEnvironmentName):
-        return marker is None or marker.evaluate(environment)
+        return marker is None or marker.evaluate({**machine.markers, "extra": ""})
     return False

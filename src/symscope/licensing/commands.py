@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Unpack
 
+from symscope.binary.linkable import STATIC_SUFFIXES
 from symscope.components.entries import Component, known_libraries, users_libraries
 from symscope.components.identify import Identifier
 from symscope.errors import InputError
@@ -17,12 +18,13 @@ from symscope.inputs.wheel import closing_wheels
 from symscope.licensing import missing_license, repair, sbom
 from symscope.licensing.results import LicenseReport
 from symscope.licensing.sources import Sources
-from symscope.licensing.survey import STATIC_SUFFIXES, Survey, survey_of_archive, surveys
+from symscope.licensing.survey import Survey, survey_of_archive, surveys
 from symscope.results import Analysed, Finding, Unchecked
 from symscope.rules import unchecked, unreadable_file
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.summary import summary_of
 from symscope.rules.wording import listing, printable
+from symscope.toml_files import settings_file
 
 
 @closing_wheels()
@@ -71,8 +73,8 @@ def licenses(
 
 def _identifier(config: Target | None) -> Identifier:
     """The user's entries come first, and replace ours of the same name."""
-    path = Path(config or "pyproject.toml")
-    return _identifier_with(users_libraries(path) if config or path.is_file() else ())
+    path = settings_file(config)
+    return _identifier_with(users_libraries(path) if path else ())
 
 
 @lru_cache(1)

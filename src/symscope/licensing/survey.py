@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from symscope.binary.linkable import STATIC_SUFFIXES
 from symscope.components.identify import Identifier
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.files import DiskFile
@@ -16,8 +17,6 @@ from symscope.licensing.declared import Declared
 from symscope.licensing.inventory import Embedded, Inventory
 from symscope.licensing.shipped_sboms import OWN_NAME
 from symscope.licensing.sources import Sources, text_of
-
-STATIC_SUFFIXES = (".a", ".lib", ".o", ".obj")
 
 
 class Survey(NamedTuple):

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from symscope.binary.linkable import ObjectFile
+from symscope.binary.linkable import STATIC_SUFFIXES, ObjectFile
 from symscope.binary.source import MalformedBinary
 from symscope.errors import InputError
 from symscope.linker import ninja
@@ -22,7 +22,6 @@ _CMAKE_RULE = re.compile(r"\w+?_LINKER__(.+)_\w*")
 _WINDOWS_LINE = re.compile(r"\.exe\b|\w\\\w[^\s\\]*\.(obj|lib)\b", re.IGNORECASE)
 _CMD = re.compile(r'\s*\S*cmd(?:\.exe)? /[Cc] "(.*)"\s*', re.DOTALL)
 _SKIPPED_FOLDERS = re.compile(r"\.(git|hg|venv|tox)|node_modules|CMake(Tmp|Scratch)|CompilerId\w+")
-_LINKABLE = (".o", ".obj", ".a", ".lib")
 # A command may be checked from anywhere, even a home folder.
 _MOST_FOLDERS = 20_000
 
@@ -149,7 +148,7 @@ class BuildTree:
     def definers(self, names: Collection[bytes], arch: str | None) -> dict[bytes, list[Definer]]:
         """The objects and archive members in the tree that define these names."""
         found = defaultdict(list)
-        for path in [p for p in self.files if p.suffix in _LINKABLE] if names else ():
+        for path in [p for p in self.files if p.suffix in STATIC_SUFFIXES] if names else ():
             # This only adds a hint, so a damaged file that no link reads is passed over.
             with suppress(MalformedBinary, OSError):
                 content = self._files.read(path, arch)

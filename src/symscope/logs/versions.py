@@ -109,7 +109,7 @@ def _suspicion(
     if suppliers.lends_libraries(name):
         return 2, "other packages link to its libraries"
     if _TOOLS.fullmatch(name):
-        return 3, "builds depend on it"
+        return 3, "builds often use it"
     return 5 if suppliers.lends_nothing(name) else 4, None
 
 

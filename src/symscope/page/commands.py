@@ -1,4 +1,4 @@
-"""The public `page` function."""
+"""From targets and their report to the page."""
 
 from typing import Unpack
 

@@ -11,8 +11,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from symscope.errors import InputError
-from symscope.index.lock_file import parse_toml
 from symscope.index.urls import redacted
+from symscope.toml_files import parse_toml
 
 _Package = dict[str, Any]
 _NOT_FROM_AN_INDEX = ("vcs", "directory", "git", "path", "editable", "virtual")

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import dropwhile
 from typing import NamedTuple
 
-from packaging.metadata import parse_email
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -125,7 +123,7 @@ class Offers:
         for release in releases:
             wheel = release.telling_wheel
             if wheel and wheel not in self._metadata:
-                self._metadata[wheel] = self._pool.submit(self._read_metadata, wheel)
+                self._metadata[wheel] = self._pool.submit(self.index.requirements, wheel)
             elif not wheel:
                 self.prefetch_sources([release])
 
@@ -151,14 +149,6 @@ class Offers:
         except InputError as error:
             self.unreadable[f"{release.name} {release.version}"] = str(error)
             return None
-
-    def _read_metadata(self, wheel: RemoteWheel) -> list[Requirement]:
-        fields, _ = parse_email(self.index.metadata(wheel))
-        declared = []
-        for line in fields.get("requires_dist", []):
-            with suppress(InvalidRequirement):  # today's grammar rejects some old lines
-                declared.append(Requirement(line))
-        return declared
 
     def _unpack(self, source: RemoteSource) -> Unpacked:
         with self.index.fetched(source) as path:

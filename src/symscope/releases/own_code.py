@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from symscope.binary.coff.object import IMPORT_PREFIX
-from symscope.binary.linkable import Linkage, ObjectFile
+from symscope.binary.linkable import STATIC_SUFFIXES, Linkage, ObjectFile
 from symscope.binary.model import Format, Image, Lookup, Use, text
 from symscope.binary.source import MalformedBinary
 from symscope.errors import InputError
@@ -22,7 +22,6 @@ from symscope.releases.sides import Hint, selections
 from symscope.results import Unchecked
 from symscope.rules.wording import printable
 
-_STATIC_SUFFIXES = (".a", ".lib", ".o", ".obj")
 # Where CMake tries out the compiler.
 _COMPILER_PROBES = re.compile(r"CompilerId\w+|CMakeScratch|CMakeTmp")
 _SYSTEMS = {Format.ELF: "linux", Format.MACHO: "macos", Format.PE: "windows"}
@@ -77,7 +76,7 @@ def read_own_code(target: str, base: Selection, hints: Sequence[Hint] = ()) -> O
             raise InputError(f"{target}: {error}") from None
         if own.files:
             return own
-        if path.suffix.lower() in _STATIC_SUFFIXES:
+        if path.suffix.lower() in STATIC_SUFFIXES:
             raise InputError(f"{target}: not an archive or an object")
     for selection in selections(target, base, hints):
         _add_linked(own, Reading(selection))
@@ -130,7 +129,7 @@ def _static_files(tree: Path) -> Iterator[Path]:
             for name in below
             if not (_COMPILER_PROBES.fullmatch(name) or is_environment(Path(folder, name)))
         )
-        yield from (Path(folder, n) for n in sorted(names) if n.lower().endswith(_STATIC_SUFFIXES))
+        yield from (Path(folder, n) for n in sorted(names) if n.lower().endswith(STATIC_SUFFIXES))
 
 
 def _add_static(own: OwnCode, path: Path, name: str) -> None:

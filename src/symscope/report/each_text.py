@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from symscope.batch.results import WheelReport
 from symscope.report.common import joined
+from symscope.rules.merging import SEVERITIES
 from symscope.rules.wording import count
-
-_SEVERITIES = ("error", "warning", "note")
 
 
 class Tally:
@@ -30,7 +29,7 @@ class Tally:
         return joined(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        for kind in sorted(self._findings, key=lambda k: (_SEVERITIES.index(k[0]), k[1])):
+        for kind in sorted(self._findings, key=lambda k: (SEVERITIES.index(k[0]), k[1])):
             severity, rule = kind
             wheels = count(self._wheels[kind], "wheel")
             yield f"{rule}: {count(self._findings[kind], severity)} in {wheels}"

@@ -8,6 +8,7 @@ from symscope.platforms.machine import System
 from symscope.platforms.promises import windows_dlls
 from symscope.results import Finding, Severity
 from symscope.rules.clashes import Clash, clashes
+from symscope.rules.merging import SEVERITIES
 from symscope.rules.rule import Rule
 from symscope.rules.wording import count, leaf, listing, package, release, samples
 
@@ -34,7 +35,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     for clash in clashes(analysis):
         groups[frozenset(package(x.owner) for x in (clash.wanted, clash.got))].append(clash)
     for packages, group in groups.items():
-        group.sort(key=lambda c: ("error", "warning", "note").index(_severity(analysis, c)))
+        group.sort(key=lambda c: SEVERITIES.index(_severity(analysis, c)))
         yield _finding(analysis, sorted(packages), group)
 
 

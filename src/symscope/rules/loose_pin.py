@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from symscope.inputs.distribution import holds_on
 from symscope.loader.analysis import Analysis
 from symscope.results import Finding
 from symscope.rules.borrowing import borrowed, repair_advice
@@ -24,8 +25,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     machine = analysis.install.machine
     for (owner, lender), taken in borrowed(analysis).items():
         named = [r for r in owner.requirements if canonicalize_name(r.name) == lender]
-        environment = {**machine.markers, "extra": ""}
-        named = [r for r in named if not r.marker or r.marker.evaluate(environment)] or named
+        named = [r for r in named if holds_on(r, machine)] or named
         if not taken.cxx_symbols or not named or any(map(_has_ceiling, named)):
             continue
         installed = analysis.install.layout.distributions.get(lender)

@@ -1,7 +1,6 @@
 """What is known of other projects: their modules, what they bring, and who lends libraries."""
 
 import re
-import sys
 import tomllib
 from collections.abc import Iterable
 from functools import cache
@@ -10,9 +9,7 @@ from importlib.resources import files
 from packaging.utils import canonicalize_name
 
 from symscope.sources.settings import Table
-
-# In the standard library of some supported Python, perhaps not of the one that runs symscope.
-_ONCE_STANDARD = "distutils imp cgi pipes lib2to3 annotationlib compression __main__".split()
+from symscope.startup.finder import STANDARD_LIBRARY
 
 
 @cache
@@ -21,7 +18,7 @@ def _data() -> Table:
 
 
 def is_standard(module: str) -> bool:
-    return module in sys.stdlib_module_names or module in _ONCE_STANDARD
+    return module in STANDARD_LIBRARY
 
 
 def project_of(module: str) -> str:

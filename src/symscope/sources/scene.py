@@ -9,6 +9,7 @@ from functools import cached_property
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from symscope.inputs.distribution import holds_on
 from symscope.platforms.machine import Machine, Platform
 from symscope.sources import packages
 from symscope.sources.build import Build, read_build
@@ -91,8 +92,7 @@ class Scene:
         """The run-time requirements that apply here, one for each project."""
         found: dict[str, Requirement] = {}
         for requirement in self.dependencies:
-            marker = requirement.marker
-            if marker is None or marker.evaluate({**self.machine.markers, "extra": ""}):
+            if holds_on(requirement, self.machine):
                 joined = found.setdefault(
                     canonicalize_name(requirement.name), Requirement(requirement.name)
                 )

@@ -7,9 +7,9 @@ import warnings
 from typing import Any
 
 from symscope.errors import InputError
-from symscope.index.lock_file import parse_toml
 from symscope.rules.wording import printable
 from symscope.sources.tree import SourceTree
+from symscope.toml_files import parse_toml
 
 Table = dict[str, Any]
 _DEEPEST = 100
