@@ -139,7 +139,7 @@ def test_one_copy_initialised_and_another_queried_aborts_on_riscv64(tmp_path):
     (ran,) = symscope.run([*wheels, script], sysroot=riscv.sysroot(), python=riscv.PYTHON).runs
 
     assert finding.severity == "error"
-    assert "go to core/libcore.so" in finding.message.splitlines()[2]
+    assert "1 goes to core/libcore.so" in finding.message.splitlines()[2]
     assert {b.symbol: b.to for b in bindings} == {
         "cpuinfo_initialize": core.member,
         "cpuinfo_get_uarch": ext.member,
