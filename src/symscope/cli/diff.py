@@ -3,7 +3,14 @@ from typing import Any
 
 import click
 
-from symscope.cli.options import emit, exit_status, gate_options, machine_options, output_options
+from symscope.cli.options import (
+    emit,
+    exit_status,
+    gate_options,
+    machine_options,
+    output_options,
+    with_option,
+)
 from symscope.releases import commands
 from symscope.report import diff_text
 
@@ -11,13 +18,7 @@ from symscope.report import diff_text
 @click.command("diff", short_help="Compare two targets' exports, libraries and platform floors.")
 @click.argument("old")
 @click.argument("new")
-@click.option(
-    "--with",
-    "with_",
-    metavar="TARGET",
-    multiple=True,
-    help="Your wheel, archive, object or build tree: say first what the change does to it.",
-)
+@with_option("Your wheel, archive, object or build tree: say first what the change does to it.")
 @machine_options
 @gate_options
 @output_options

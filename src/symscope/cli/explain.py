@@ -3,20 +3,21 @@ from typing import Any
 
 import click
 
-from symscope.cli.options import emit, exit_status, gate_options, machine_options, output_options
+from symscope.cli.options import (
+    emit,
+    exit_status,
+    gate_options,
+    machine_options,
+    output_options,
+    with_option,
+)
 from symscope.logs.commands import explain
 from symscope.report import explain_text
 
 
 @click.command("explain")
 @click.argument("log")
-@click.option(
-    "--with",
-    "with_",
-    metavar="TARGET",
-    multiple=True,
-    help="Wheels, an environment or a build folder, in which to find the culprit.",
-)
+@with_option("Wheels, an environment or a build folder, in which to find the culprit.")
 @click.option("--good", metavar="LOG", help="The last passing log, to list changed versions.")
 @machine_options
 @gate_options

@@ -3,14 +3,21 @@ from typing import Any
 
 import click
 
-from symscope.cli.options import emit, exit_status, gate_options, machine_options, output_options
+from symscope.cli.options import (
+    emit,
+    exit_status,
+    gate_options,
+    machine_options,
+    output_options,
+    with_option,
+)
 from symscope.fixing.commands import fix
 from symscope.report import fix_text
 
 
 @click.command("fix")
 @click.argument("wheel")
-@click.option("--with", "with_", metavar="TARGET", multiple=True, help="Installed beside it.")
+@with_option("Installed beside it.")
 @click.option("--deps", is_flag=True, help="Also download the dependencies, as --with.")
 @click.option("--hide", metavar="PATTERN", multiple=True, help="Hide these too, unless needed.")
 @click.option("--keep", metavar="PATTERN", multiple=True, help="Go on exporting these.")

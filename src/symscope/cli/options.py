@@ -26,6 +26,10 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
     return apply
 
 
+def with_option(meaning: str) -> Callable[[_F], _F]:
+    return click.option("--with", "with_", metavar="TARGET", multiple=True, help=meaning)
+
+
 # Their names are those of the public functions' keyword arguments.
 index_options = _together(
     click.option("--index-url", "-i", metavar="URL", help="The package index, as in pip."),
@@ -67,13 +71,7 @@ target_options = _together(
         multiple=True,
         help="Exactly these imports, in this order.",
     ),
-    click.option(
-        "--with",
-        "with_",
-        metavar="TARGET",
-        multiple=True,
-        help="Installed too, but its own faults aren't reported.",
-    ),
+    with_option("Installed too, but its own faults aren't reported."),
     requirement_option,
     click.option("--deps", is_flag=True, help="Also download the dependencies, as --with."),
     click.option("--sysroot", metavar="DIR", help="The system libraries of a foreign environment."),

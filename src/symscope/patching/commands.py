@@ -2,10 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from symscope.errors import InputError
+from symscope.inputs.keywords import Target, Targets, strings
 from symscope.patching.diffs import Commit, DamagedDiff, parse
 from symscope.patching.files import PatchFile, patch_files
 from symscope.patching.results import Patch, PatchReport
@@ -18,13 +19,10 @@ from symscope.results import Finding, Unchecked
 from symscope.rules import unreadable_file
 from symscope.rules.wording import printable
 
-_Path = str | os.PathLike[str]
 _REGENERATE = "write it again with `git format-patch` or `diff -u`"
 
 
-def patches(
-    paths: _Path | Iterable[_Path], *, style: str = "rise", source: _Path | None = None
-) -> PatchReport:
+def patches(paths: Targets, *, style: str = "rise", source: Target | None = None) -> PatchReport:
     """Check each patch's Upstream-Status tag and, given `source`, whether it still applies.
 
     `paths` are patch files or folders of them. Together they are one series.
@@ -33,7 +31,7 @@ def patches(
         raise InputError(f"no style is named {style!r}; there are {' and '.join(STYLES)}")
     if source is not None and not os.path.isdir(source):
         raise InputError(f"{os.fspath(source)}: the source is not a folder")
-    files, unchecked = _gather([paths] if isinstance(paths, str | os.PathLike) else list(paths))
+    files, unchecked = _gather(strings(paths))
 
     series: dict[str, list[Commit]] = {}
     damage: dict[str, str] = {}
@@ -69,14 +67,14 @@ def patches(
     )
 
 
-def _gather(paths: list[_Path]) -> tuple[list[PatchFile], list[Unchecked]]:
+def _gather(paths: tuple[str, ...]) -> tuple[list[PatchFile], list[Unchecked]]:
     if not paths:
         raise InputError("give a patch file, or a folder of them")
     files: dict[str, PatchFile] = {}
     empty = []
     for path in paths:
         if not os.path.lexists(path):
-            raise InputError(f"{os.fspath(path)}: no such file or folder")
+            raise InputError(f"{path}: no such file or folder")
         found = list(patch_files(Path(path), is_alone=len(paths) == 1))
         for file in found:
             files.setdefault(os.path.abspath(file.path), file)

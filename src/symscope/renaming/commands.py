@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from symscope.binary.model import text
 from symscope.errors import InputError
+from symscope.inputs.keywords import Target, Targets, strings
 from symscope.renaming.destination import check_destinations, write_all
 from symscope.renaming.header import header_name, header_text, macro_names
 from symscope.renaming.libraries import Library, read_library
@@ -17,16 +18,14 @@ from symscope.renaming.results import RenamedArchive, Renaming
 from symscope.renaming.rewriting import renamed_copy
 from symscope.renaming.spelling import is_identifier, is_mangled
 
-_Path = str | os.PathLike[str]
-
 
 def rename(
-    archives: _Path | Sequence[_Path],
+    archives: Targets,
     *,
     prefix: str,
-    output_dir: _Path,
+    output_dir: Target,
     header_only: bool = False,
-    objcopy: _Path | None = None,
+    objcopy: Target | None = None,
 ) -> Renaming:
     """Write copies of static libraries with `prefix` before their names, and a header for them.
 
@@ -34,7 +33,7 @@ def rename(
     """
     if not prefix.isascii() or not is_identifier(prefix.encode()) or is_mangled(prefix.encode()):
         raise InputError(f"the prefix {prefix!r} can't start a C name; use one like mylib_")
-    paths = [archives] if isinstance(archives, str | os.PathLike) else archives
+    paths = strings(archives)
     if not paths:
         raise InputError("give at least one archive")
     libraries = [read_library(Path(path)) for path in paths]
