@@ -92,6 +92,9 @@ def elf(folder):
         .library("x.so", CXX, cxx=True, rpath="$ORIGIN", flags=["-Wl,-z,max-page-size=4096"])
         .content
     )
+    builder = Linux(folder)
+    for flags in ("-gdwarf-4", "-gdwarf-5", "-g -gz"):
+        yield builder.library("x.so", "int f(void) { return 1; }", flags=flags.split()).content
 
 
 def macho(folder):

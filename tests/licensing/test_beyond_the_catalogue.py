@@ -95,3 +95,24 @@ def test_a_translation_into_rust_is_not_the_original(linux, crate, found):
     source = "EXPORT const char *texts[] = {" + ", ".join(f'"{text}"' for text in texts) + "};"
 
     assert ("zlib" in [component.name for component in components(linux, source)]) == found
+
+
+def test_each_tree_sitter_grammar_is_a_library(linux):
+    symbols = ("c_sharp", "wibble", "wibble_external_scanner_scan")
+    source = "".join(f"HIDDEN int tree_sitter_{name}(void) {{ return 1; }}" for name in symbols)
+
+    found = components(linux, source + "CALLS(tree_sitter_imported)")
+
+    assert [component.name for component in found] == ["tree-sitter-c-sharp", "tree-sitter-wibble"]
+
+
+@pytest.mark.parametrize(
+    ("how", "found"), [("static", True), ("codec imported", False), ("FFmpeg imported", False)]
+)
+def test_a_static_ffmpeg_holds_what_it_was_configured_with(linux, how, found):
+    source = 'EXPORT const char *texts[] = {"--prefix=/ --enable-libwibble", "Lavc61", "Lavf61"};'
+    source += "CALLS(avcodec_open2)" * (how == "FFmpeg imported")
+    needs = [linux.library("libwibble.so.3")] * (how == "codec imported")
+    wheel = linux.wheel("pkg", linux.extension("pkg.ext", source, needs=needs))
+
+    assert ("libwibble" in [c.name for c in symscope.licenses(wheel).components]) == found

@@ -145,7 +145,9 @@ class MacOS(Builder):
             "    symbols: [dyld_stub_binder, _malloc, _free, __tlv_bootstrap]\n...\n"
         )
         target = f"--target={self.arch}-apple-macos{minimum}"
-        run(tool("clang"), target, "-fno-stack-protector", "-c", file, "-o", file.with_suffix(".o"))
+        compiling = ["-fno-stack-protector", *({"-g"} & set(flags))]
+        flags = [flag for flag in flags if flag != "-g"]
+        run(tool("clang"), target, *compiling, "-c", file, "-o", file.with_suffix(".o"))
         kind = (
             []
             if "-bundle" in flags

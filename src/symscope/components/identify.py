@@ -11,9 +11,9 @@ from symscope.binary.contents import read_contents
 from symscope.binary.model import text
 from symscope.binary.names import is_cxx, readable
 from symscope.binary.source import Buffer
-from symscope.components import build_data
+from symscope.components import build_data, families
 from symscope.components.entries import Component, name_key
-from symscope.components.source_paths import library_folders
+from symscope.components.source_paths import library_folders, names_in_headers, source_paths
 from symscope.components.symbols import SymbolIndex, any_of
 
 # The names in C++ type information, which stripping leaves.
@@ -25,6 +25,8 @@ _PLUG_IN_ENTRIES = (b"PyInit_", b"qt_plugin_instance")
 _LEAST_STRINGS = 2
 # Headers leave a few definitions in a binary that only imports their library.
 _DEFINED_PER_IMPORTED = 3
+# Anyone's header may be called date.h or frozen.h.
+_DISTINCTIVE_LENGTH = 7
 
 
 class Weight(IntEnum):
@@ -57,7 +59,9 @@ class Traces:
         self.types = {b"_ZTS" + name for name in _ITANIUM_TYPE.findall(self.strings)}
         self.types |= {b"?" + name for name in _MSVC_TYPE.findall(self.strings)}
         self.defined = self.contents.defined | self.types
-        self.folders = list(library_folders(self.strings))
+        self.paths = source_paths(self.strings, self.contents.source_files)
+        self.folders = list(library_folders(self.paths))
+        self.by_convention = dict(families.members(self.contents, self.strings))
         self.packages = [
             Sighting(component, version, (how,))
             for component, version, how in build_data.dependencies(self.contents, self.strings)
@@ -88,6 +92,7 @@ class Identifier:
             *self._by_symbols(traces),
             *self._by_data(traces),
             *self._by_source_paths(traces),
+            *self._by_header_names(traces),
             *self._by_template_arguments(traces),
         ):
             clues[clue.component].append(clue)
@@ -158,6 +163,14 @@ class Identifier:
                 )
         yield from clues.values()
 
+    def _by_header_names(self, traces: Traces) -> Iterator[_Clue]:
+        """Other libraries' names are also on the code that only calls them."""
+        for name, path in names_in_headers(traces.paths).items():
+            component = self.named(name)
+            is_distinctive = len(name) >= _DISTINCTIVE_LENGTH or f"include/{name}/" in path
+            if component and component.role == "headers" and is_distinctive:
+                yield _Clue(component, f"the source path {path}")
+
     def _by_data(self, traces: Traces) -> Iterator[_Clue]:
         # One literal may lie within another, so each is sought again among the matches.
         seen = text(b"\0".join(set(self._literals.findall(traces.strings))))
@@ -185,7 +198,7 @@ def _spelt_within_names(namespace: str) -> tuple[bytes, bytes]:
 def _sighting(clues: list[_Clue], traces: Traces) -> Sighting:
     component, weight = clues[0].component, max(clue.weight for clue in clues)
     in_paths = next((clue.version for clue in clues if clue.version), None)
-    reasons = tuple(clue.reason for clue in clues if clue.weight == weight)
+    reasons = tuple(dict.fromkeys(clue.reason for clue in clues if clue.weight == weight))
     return Sighting(component, version_in(component, traces.strings) or in_paths, reasons, weight)
 
 

@@ -1,15 +1,20 @@
-"""The libraries whose folders appear in the source paths that assertions and logging keep."""
+"""The libraries that appear in the source paths which assertions, logging and debuggers keep."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from symscope.binary.model import text
 
-_PATH = re.compile(rb"(?<![^\0 (])[\w.+~:/\\-]{4,400}[.](?:c|cc|cpp|cxx|f|f90|h|hh|hpp)(?![\w.])")
-_FOR_OTHERS_CODE = re.compile(r"third[_-]?party|3rd[_-]?party|_deps|subprojects|buildtrees")
+_SUFFIX = rb"[.](?:c|cc|cpp|cxx|f|f90|h|hh|hpp)"
+_PATH = re.compile(rb"(?<![^\0 (])[\w.+~:/\\-]{4,400}%b(?![\w.])" % _SUFFIX)
+_SOURCE = re.compile(rb".{1,400}%b" % _SUFFIX)
+_FOR_OTHERS_CODE = re.compile(
+    r"third[_-]?party|3rd[_-]?party|_deps|subprojects|buildtrees|vendor(ed)?"
+)
 # Projects also keep their own code in folders of these names.
-_MAYBE_FOR_OTHERS_CODE = re.compile(r"vendor(ed)?|extern(al)?s?|deps|contrib|submodules")
+_MAYBE_FOR_OTHERS_CODE = re.compile(r"extern(al)?s?|deps|contrib|submodules")
 _RELEASE = re.compile(r"(.+?)[-_]v?(\d+\.\d[\d.]*)")
 # What CMake's FetchContent and ExternalProject, and Bazel, add to a library's name.
 _DECORATION = re.compile(r"^(com_github_[^_]+|com_google|org|net|io)_|(-src|_ep|-prefix|[~+].*)$")
@@ -23,16 +28,35 @@ class Folder(NamedTuple):
 
     @property
     def holds_compiled_code(self) -> bool:
-        """A header's path is also in binaries that only import the library."""
-        return not self.path.rpartition(".")[2].startswith("h")
+        return not _is_header(self.path)
 
 
-def library_folders(strings: bytes) -> Iterator[Folder]:
-    for path in map(text, sorted(set(_PATH.findall(strings)))):
-        folders = re.split(r"[/\\]+", path)[:-1]
+def _is_header(path: str) -> bool:
+    """A header's path is also in binaries that only import its library."""
+    return path.rpartition(".")[2].startswith("h")
+
+
+def source_paths(strings: bytes, debugged: Iterable[bytes]) -> list[str]:
+    found = {*_PATH.findall(strings), *filter(_SOURCE.fullmatch, debugged)}
+    return [text(path) for path in sorted(found)]
+
+
+def library_folders(paths: Iterable[str]) -> Iterator[Folder]:
+    for path in paths:
+        folders = _parts(path)[:-1]
         for parent, folder in zip(["", *folders], folders, strict=False):
             release = _RELEASE.fullmatch(folder)
             is_foreign = bool(_FOR_OTHERS_CODE.fullmatch(parent))
             if is_foreign or release or _MAYBE_FOR_OTHERS_CODE.fullmatch(parent):
                 name, version = release.groups() if release else (folder, None)
                 yield Folder(_DECORATION.sub("", name), version, path, is_foreign)
+
+
+def names_in_headers(paths: list[str]) -> dict[str, str]:
+    """The names of the headers and of their folders, each with its first path."""
+    headers = filter(_is_header, reversed(paths))
+    return {name: path for path in headers for name in _parts(path.rpartition(".")[0])}
+
+
+def _parts(path: str) -> list[str]:
+    return posixpath.normpath(path.replace("\\", "/")).split("/")

@@ -89,6 +89,9 @@ class Inventory:
             if not self._identifier.owner_of_folder(library) and not self._declared.is_own(library):
                 reason = f"the source path {folder.path}"
                 self.add(Component(library), folder.version, name, [reason])
+        for library, reason in traces.by_convention.items():
+            if not self._declared.is_own(library):
+                self.add(self.known(library) or Component(library), None, name, [reason])
         leaf = traces.file_name
         # What a repair tool copied in is someone else's, whether or not we know it.
         is_bundled = _BUNDLE_FOLDER.search(name) and (has_repair_hash(leaf) or "dylibs" in name)
@@ -120,7 +123,10 @@ class Inventory:
                 self.add(known, None, "", [f"header-only, with its licence in {notice.name}"])
 
     def add_implied(self) -> None:
-        for found in list(self._found.values()):
+        pending = list(self._found.values())
+        for found in pending:
             for implied in filter(None, map(self.known, found.component.implies)):
+                is_new = name_key(implied.name) not in self._found
                 own = self.add(implied, None, "", [f"implied by {found.component.name}"])
+                pending += [own] * is_new
                 own.files |= found.files
