@@ -169,11 +169,9 @@ class Image:
             lead + prefix
             for prefix in (b"PyInit_", b"PyInitU_", b"PyModExport_", b"PyModExportU_", b"HPyInit_")
         )
-        return frozenset(
-            text(name[len(lead) :].split(b"_", 1)[1])
-            for name in self.exports
-            if name.startswith(prefixes)
-        )
+        beyond = lead + b"Q"  # comparing is quick, and rules out mangled and lower-case names
+        found = [name for name in self.exports if name < beyond and name.startswith(prefixes)]
+        return frozenset(text(name[len(lead) :].split(b"_", 1)[1]) for name in found)
 
     def plain_name(self, symbol: bytes) -> bytes:
         """The symbol without the underscore that Mach-O puts before every name."""

@@ -66,12 +66,15 @@ def is_emitted_by_its_users(name: bytes) -> bool:
 
 def belongs_to_no_library(name: bytes) -> bool:
     """Names that are meant to be shared or replaced, whoever defines them."""
+    return _is_everyones(name) or component_of(name).role == "allocator"
+
+
+def _is_everyones(name: bytes) -> bool:
     return bool(
         _TOOLCHAIN.match(name)
         or name in data.symbol_list("libgcc_s")
         or _ALLOCATION.match(name)
         or is_standard(name)
-        or component_of(name).role == "allocator"
     )
 
 
@@ -80,6 +83,6 @@ def group(image: Image, names: Iterable[bytes]) -> dict[Component, set[bytes]]:
     groups = defaultdict(set)
     for name in names:
         plain = image.plain_name(name)
-        if not belongs_to_no_library(plain):
-            groups[component_of(plain)].add(name)
+        if not _is_everyones(plain) and (component := component_of(plain)).role != "allocator":
+            groups[component].add(name)
     return groups

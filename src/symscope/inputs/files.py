@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from threading import Event
 from typing import Protocol, cast
@@ -58,10 +58,11 @@ class File(Protocol):
 @dataclass(frozen=True)
 class DiskFile:
     path: str
+    known_size: int | None = field(default=None, compare=False)
 
     @property
     def size(self) -> int:
-        return os.path.getsize(self.path)
+        return os.path.getsize(self.path) if self.known_size is None else self.known_size
 
     @property
     def stamp(self) -> str:

@@ -75,8 +75,12 @@ class Install:
     @cached_property
     def _candidates(self) -> dict[str, File | None]:
         """The installed files that may be native code."""
-        paths = [p for p in self.layout.owners if p.rpartition(".")[2] not in _SOURCE_SUFFIXES]
+        paths = {p for p in self._not_source if _NATIVE_NAME.search(p) or not self._is_in_tests(p)}
         return {path: self.layout.tree.file(path) for path in sorted({*paths, *self.named_paths})}
+
+    @cached_property
+    def _not_source(self) -> list[str]:
+        return [p for p in self.layout.owners if p.rpartition(".")[2] not in _SOURCE_SUFFIXES]
 
     def reading_ahead(self) -> AbstractContextManager[None]:
         return self.reader.reading_ahead(filter(None, self._candidates.values()))
@@ -93,12 +97,19 @@ class Install:
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:
-        """Every installed file that is native code, or should be. A link shares its target's."""
+        """The installed files that are native code, or should be. A link shares its target's."""
         files = {path: file for path, file in self._candidates.items() if file}
         with self.reading_ahead():
             native = [p for p, f in files.items() if any(self.reader.read(f)) or _poses(p, f)]
         found = {path: binary for path in native if (binary := self.binary_at(path))}
         return found | dict(self._dangling_modules(p for p in self._candidates if p not in files))
+
+    @cached_property
+    def with_test_programs(self) -> dict[str, Binary]:
+        """`binaries`, and the programs among test data, which nothing loads."""
+        rest = {p: self.layout.tree.file(p) for p in self._not_source if p not in self._candidates}
+        native = (p for p, file in sorted(rest.items()) if file and any(self.reader.read(file)))
+        return self.binaries | {path: found for path in native if (found := self.binary_at(path))}
 
     def _dangling_modules(self, paths: Iterable[str]) -> Iterator[tuple[str, Binary]]:
         """A library's dangling link matters only if it is needed, which the loaders report."""
@@ -160,8 +171,10 @@ class Install:
         return is_named or bool(binary.owner and not binary.owner.companion)
 
     def is_test_data(self, binary: Binary) -> bool:
-        folders = self.layout.display(binary.path).lower().split("/")[:-1]
-        return binary.path not in self.named_paths and not _TEST_FOLDERS.isdisjoint(folders)
+        return binary.path not in self.named_paths and self._is_in_tests(binary.path)
+
+    def _is_in_tests(self, path: str) -> bool:
+        return not _TEST_FOLDERS.isdisjoint(self.layout.display(path).lower().split("/")[:-1])
 
     def floor_for(self, owner: Distribution | None) -> Release | None:
         """The oldest system release on which a distribution's files must work."""

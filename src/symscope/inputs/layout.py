@@ -40,7 +40,9 @@ class Layout:
             return path
         for folder in self.site_dirs:
             if is_within(path, folder):
-                return posixpath.relpath(path, folder)
+                below = path[len(folder) :].lstrip("/")
+                is_plain = below and "./" not in f"{below}/" and "//" not in f"{below}/"
+                return below if is_plain else posixpath.relpath(path, folder)
         if is_within(path, self.prefix) and (path in self.owners or self.prefix == VIRTUAL_PREFIX):
             return posixpath.relpath(path, self.site_dirs[0])
         return path[1:] if path[2:3] == ":" else path

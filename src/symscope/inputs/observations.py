@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Mapping
 
-from symscope.inputs.files import stamp_from
+from symscope.inputs.files import DiskFile, stamp_from
 
 # A key is a path after one of these. A folder's stamp counts only where its entries did.
 _KIND, _ENTRIES, _TARGET = "?", "*", ">"
@@ -33,6 +33,10 @@ class Observations:
         """0 if nothing is there."""
         info = self._note(_KIND, path)
         return info.st_mode if info else 0
+
+    def file(self, path: str) -> DiskFile | None:
+        info = self._note(_KIND, path)
+        return DiskFile(path, info.st_size) if info and stat.S_ISREG(info.st_mode) else None
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
         """An answer that needs all of them, or the absence of one, must call `rely_on_entries`."""

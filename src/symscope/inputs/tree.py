@@ -12,7 +12,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from symscope.inputs.files import DiskFile, File
+from symscope.inputs.files import File
 from symscope.inputs.observations import Observations
 
 _MOST_LINKS = 40
@@ -52,6 +52,7 @@ class Tree:
         self._entries = cache(self._read_entries)
         self._folded_entries = cache(self._fold_entries)
         self._walk = cache(self._walk_to)
+        self.file = cache(self._file)
         self._has_answered = False
 
     def identity(self) -> object:
@@ -90,7 +91,7 @@ class Tree:
                 break
 
     def _on_disk(self, path: str) -> str | None:
-        if any(is_within(path, folder) for folder in self._exposed):
+        if self._exposed and any(is_within(path, folder) for folder in self._exposed):
             return host_path(path)
         return None if self._root is None else self._root + host_path(path)
 
@@ -163,8 +164,9 @@ class Tree:
         found = self._find(path)
         return found[1] if found else path
 
-    def file(self, path: str) -> File | None:
+    def _file(self, path: str) -> File | None:
         """The regular file at a path. Devices, pipes and folders are not files."""
+        self._has_answered = True
         if path in self._laid:
             return self._laid[path]
         if (found := self._find(path)) is None:
@@ -172,7 +174,7 @@ class Tree:
         if found[1] in self._laid:
             return self._laid[found[1]]
         real = self._on_disk(found[1])
-        return DiskFile(real) if real is not None and stat.S_ISREG(self.seen.mode(real)) else None
+        return None if real is None else self.seen.file(real)
 
     def is_file(self, path: str) -> bool:
         return self.file(path) is not None

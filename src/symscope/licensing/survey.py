@@ -67,7 +67,7 @@ def _add_files(inventory: Inventory, install: Install, paths: list[str]) -> list
     layout = install.layout
     binaries = []
     for path in paths:
-        binary = install.binaries.get(path)
+        binary = install.with_test_programs.get(path)
         name = layout.display(path)
         # A link is its target's duplicate.
         is_code = (binary and binary.path == path and not binary.error) or path.endswith(

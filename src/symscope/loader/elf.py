@@ -137,7 +137,10 @@ class ElfProcess(Process):
         # Large groups meet the same candidates in many scopes, so nothing is copied if need not be.
         bound: list[frozenset[bytes]] = []
         left = len(references.names)
+        is_small, lacks_all = left < _LARGE_GROUP, references.names.isdisjoint
         for candidate, reason in scope:
+            if is_small and candidate.binary and lacks_all(candidate.exported):
+                continue
             if references.use is Use.COPY and candidate is asker.library:
                 continue
             taken = self._offered(candidate, references, asker)

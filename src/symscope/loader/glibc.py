@@ -154,7 +154,8 @@ class Glibc(ElfProcess):
             load.faults += _stripped_of_versions(loaded, bindings)
             was_sound, entered_before = not load.fails, len(self._unique)
             bindings = [b for found in bindings for b in self._share_unique(found)]
-            bindings = [b for found in bindings for b in _keep_protected(loaded, found)]
+            if loaded.library.with_traits(Trait.PROTECTED):
+                bindings = [b for found in bindings for b in _keep_protected(loaded, found)]
             loaded.bindings = tuple(_explain_missing(loaded, bindings))
             lazy_calls = is_lazy and not loaded.image.binds_now
             self._note_missing(loaded, load, lazy_calls)
@@ -192,9 +193,7 @@ class Glibc(ElfProcess):
     def _share_unique(self, found: Bindings) -> Iterator[Bindings]:
         target = found.target
         is_shared = found.outcome is Outcome.BOUND and found.references.use is not Use.COPY
-        if not (target and is_shared) or not (
-            target.with_traits(Trait.UNIQUE) or target.with_several_versions
-        ):
+        if not (target and is_shared) or target.perhaps_unique.isdisjoint(found.names):
             yield found
             return
         elsewhere: dict[Library, set[bytes]] = {}
@@ -251,7 +250,6 @@ def _accepted(versions: tuple[SymbolVersion, ...], wanted: str | None) -> Symbol
 def _unique_among(names: frozenset[bytes], target: Library, wanted: str | None) -> set[bytes]:
     unique = set(names & target.with_traits(Trait.UNIQUE))
     versions = target.image.versions
-    # An export's traits are only those of its default version.
     for name in names & target.with_several_versions:
         if accepted := _accepted(versions[name], wanted):
             (unique.add if accepted.unique else unique.discard)(name)
@@ -260,7 +258,7 @@ def _unique_among(names: frozenset[bytes], target: Library, wanted: str | None) 
 
 def _keep_protected(asker: Loaded, found: Bindings) -> Iterator[Bindings]:
     """Only a reference to the protected definition itself, not to another version of its name."""
-    if not asker.library.with_traits(Trait.PROTECTED):
+    if found.references.need is not None or found.target is asker.library:
         yield found
         return
     versions, wanted = asker.image.versions, found.references.version
@@ -269,7 +267,7 @@ def _keep_protected(asker: Loaded, found: Bindings) -> Iterator[Bindings]:
         for name in found.names & asker.library.with_traits(Trait.PROTECTED)
         if wanted in ([v.name for v in versions.get(name, ())] or [None])
     )
-    if own and found.references.need is None and found.target is not asker.library:
+    if own:
         yield Bindings(own, found.references, Outcome.BOUND, Reason.PROTECTED, asker.library)
         found = found._replace(names=found.names - own)
     if found.names:

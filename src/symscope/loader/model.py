@@ -46,11 +46,11 @@ class Library:
     is_placeholder: bool = False
     supplier: Supplier | None = None  # of a placeholder that is assumed to turn up
 
-    @property
+    @cached_property
     def owner(self) -> Distribution | None:
         return self.binary.owner if self.binary else None
 
-    @property
+    @cached_property
     def is_promised(self) -> bool:
         return self.binary is None and not self.is_placeholder
 
@@ -69,6 +69,11 @@ class Library:
     @cached_property
     def with_several_versions(self) -> frozenset[bytes]:
         return frozenset(name for name, own in self.image.versions.items() if len(own) > 1)
+
+    @cached_property
+    def perhaps_unique(self) -> frozenset[bytes]:
+        """An export's traits are only those of its default version."""
+        return self.with_traits(Trait.UNIQUE) | self.with_several_versions
 
     def with_traits(self, mask: int) -> frozenset[bytes]:
         """The exports that have any of these `Trait` bits."""

@@ -20,18 +20,25 @@ def that_matter(
     """Each (first, second) for which the first leaves behind something that the second asks for."""
     if len(whole) < 2:
         return
-    open_references = cache(_open_references)
     left_names: dict[str, list[tuple[Distribution, Library | None]]] = defaultdict(list)
-    offers: dict[Library, frozenset[bytes]] = defaultdict(frozenset)
+    offers: dict[Library, frozenset[bytes]] = {}
     leavers: dict[Library, list[Distribution]] = defaultdict(list)
     for first, session in whole.items():
         for name, answer in _names_left(session):
             left_names[name].append((first, answer))
         for library, names in session.process.interposers():
             if names and session.process.loaded.get(library) not in session.process.start.added:
-                if not names <= offers[library]:
+                if offers.setdefault(library, names) is not names:
                     offers[library] |= names
                 leavers[library].append(first)
+
+    open_references = cache(_open_references)
+
+    @cache
+    def may_capture(library: Library, asker: Library) -> bool:
+        plain, offered = library.image.plain_name, offers[library]
+        asked = (name for names in open_references(asker) for name in names & offered)
+        return not all(map(is_standard, map(plain, asked)))
 
     for second, session in whole.items():
         met = {
@@ -40,12 +47,10 @@ def that_matter(
             for first, other in left_names.get(name, ())
             if other is not library
         }
-        asked = frozenset().union(*map(open_references, session.process.loaded))
         own_interposers = {library for library, _ in session.process.interposers()}
-        for library, names in offers.items():
-            plain = library.image.plain_name
+        for library in offers:
             if library not in own_interposers and any(
-                not is_standard(plain(name)) for name in names & asked
+                may_capture(library, asker) for asker in session.process.loaded
             ):
                 met.update(leavers[library])
         tls = session.process.static_tls
@@ -74,14 +79,15 @@ def _names_asked(session: Session) -> set[tuple[str, Library]]:
     return {(edge.need.name.lower(), edge.target.library) for edge in edges}
 
 
-def _open_references(library: Library) -> frozenset[bytes]:
+def _open_references(library: Library) -> list[frozenset[bytes]]:
     """The references that don't name the library that must define them.
 
     Where weak names coalesce, its own C++ definitions count too: a rival copy shares its templates.
     """
     if library.owner is None:
-        return frozenset()
+        return []
     image, lookups = library.image, (Lookup.SCOPE, Lookup.COALESCE)
-    own = (name for name in library.strong if is_cxx(image.plain_name(name)))
+    strong = library.strong if image.coalesces else ()
+    own = frozenset(name for name in strong if is_cxx(image.plain_name(name)))
     references = (group.names for group in image.references if group.lookup in lookups)
-    return frozenset(own if image.coalesces else ()).union(*references)
+    return [own, *references]

@@ -17,6 +17,7 @@ from symscope.loader.windows import Windows
 from symscope.loader.world import World
 from symscope.platforms.machine import System
 from symscope.startup import Startup, steps
+from symscope.startup.finder import lineage
 from symscope.startup.steps import Line, Mode, Step
 
 _LOADERS: dict[System, type[Process]] = {
@@ -123,12 +124,14 @@ class Session:
         setattr(self, name, before)
 
     def _import(self, module: str, line: Line | None) -> bool:
-        parts = module.split(".")
-        if self.startup.find(parts[0]) is None:
-            self.process.absent_imports.add(canonicalize_name(parts[0]))
+        names = lineage(module)
+        if self._modules.issuperset(names):
+            return True
+        if self.startup.find(names[0]) is None:
+            self.process.absent_imports.add(canonicalize_name(names[0]))
             # A package that was merely not given is taken to be there.
             return not (self._try and self.process.world.install.is_environment)
-        for name in (".".join(parts[: index + 1]) for index in range(len(parts))):
+        for name in names:
             if name in self._modules or self._depth > _DEEPEST_IMPORT:
                 continue
             if self._try and self._failed.get(name) == len(self.process.loaded):

@@ -40,7 +40,8 @@ class Reading:
             raise InputError("\n".join(map(str, self._inputs.targets.unreadable)))
 
     def _images(self, install: Install) -> Iterator[tuple[Binary, Image]]:
-        for binary in filter(install.is_subject, dict.fromkeys(install.binaries.values())):
+        binaries = dict.fromkeys(install.with_test_programs.values())
+        for binary in filter(install.is_subject, binaries):
             name, is_sample = install.layout.display(binary.path), install.is_test_data(binary)
             if image := install.image_of(binary):
                 self._read.add(name)

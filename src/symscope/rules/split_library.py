@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 from symscope.binary.names import is_cxx
 from symscope.components.catalogue import Component, group
@@ -99,28 +100,30 @@ def _link_time_splits(
 ) -> dict[tuple[Distribution | None, Component], _LinkSplits]:
     """Binaries that define a library themselves, and yet import part of it from a rival copy."""
     borrowed: _LinkSplits = defaultdict(set)
+    lends = cache(partial(_lends, analysis))
+    defined_in = cache(lambda asker: group(asker.image, _c_names(asker, asker.strong)))
     for loaded, _, _ in analysis.each_loaded():
         asker = loaded.library
         for bindings in loaded.bindings if analysis.is_subject(asker) else ():
             lender = bindings.target
-            if bindings.outcome is Outcome.BOUND and lender and _lends(analysis, lender, asker):
+            is_bound = bindings.outcome is Outcome.BOUND and lender is not asker
+            if is_bound and lender and lender.owner and lends(lender, asker.owner):
                 borrowed[asker, lender] |= bindings.names - asker.exported
     found: dict[tuple[Distribution | None, Component], _LinkSplits] = defaultdict(dict)
     for (asker, lender), names in borrowed.items():
         # C++ code extends another library's namespace freely, so only C names tell.
         imported = group(asker.image, _c_names(asker, names))
-        defined = group(asker.image, _c_names(asker, asker.strong)) if imported else {}
         for component, own in imported.items():
             is_its_home = component.name.lower() in leaf(lender.name).lower()
-            if len(defined[component]) > max(len(own), _LEAST_DEFINED) and not is_its_home:
+            if not is_its_home and len(defined_in(asker)[component]) > max(len(own), _LEAST_DEFINED):
                 found[asker.owner, component][asker, lender] = own
     return found
 
 
-def _lends(analysis: Analysis, lender: Library, asker: Library) -> bool:
+def _lends(analysis: Analysis, lender: Library, borrower: Distribution | None) -> bool:
     """A library that only took the name of the asker's own copy was never on its link line."""
     namesakes = analysis.install.binaries_named(lender.name)
-    return lender.owner is not None and all(binary.owner is not asker.owner for binary in namesakes)
+    return all(binary.owner is not borrower for binary in namesakes)
 
 
 def _c_names(library: Library, names: Iterable[bytes]) -> list[bytes]:

@@ -3,7 +3,8 @@
 import posixpath
 import sys
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
 
 from symscope.inputs.layout import Layout
 from symscope.inputs.tree import is_within
@@ -19,20 +20,22 @@ STANDARD_LIBRARY = sys.stdlib_module_names | frozenset(_STANDARD_IN_SOME_VERSION
 _MAX_NAME_PARTS = 40
 
 
-def lineage(module: str) -> list[str]:
+@lru_cache(1 << 14)
+def lineage(module: str) -> tuple[str, ...]:
     """`a.b` gives `a` and `a.b`."""
     parts = module.split(".", _MAX_NAME_PARTS)
-    return [".".join(parts[: count + 1]) for count in range(len(parts))]
+    return tuple(accumulate(parts, "{}.{}".format))
 
 
 def is_package_file(path: str) -> bool:
-    return posixpath.basename(path).startswith("__init__.")
+    return path.rpartition("/")[2].startswith("__init__.")
 
 
 def package_of(module: str, path: str) -> str:
     return module if is_package_file(path) else module.rpartition(".")[0]
 
 
+@lru_cache(1 << 12)
 def absolute_name(name: str, package: str) -> str | None:
     """Resolve leading dots. None if they lead out of the top package."""
     bare = name.lstrip(".")
@@ -57,6 +60,7 @@ class Finder:
         self._search = cache(self._search_uncached)
         self._package_name = cache(self._package_name_uncached)
         self._names = cache(lambda folder: frozenset(layout.tree.list_dir(folder)))
+        self._stems = cache(lambda folder: {n.partition(".")[0] for n in self._names(folder)})
 
     def find(self, module: str) -> str | None:
         return self._search(module)[0]
@@ -104,6 +108,8 @@ class Finder:
         """The file and the `__path__` of the module `name` in the first folder that has it."""
         portions = []
         for folder in folders:
+            if name not in self._stems(folder):  # as for most names that follow `import`
+                continue
             below = f"{folder}/{name}"
             is_folder = name in self._names(folder) and self._layout.tree.is_dir(below)
             if is_folder and (file := self._file(below, "__init__")):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from os.path import commonprefix
 from typing import NamedTuple
 
 from symscope.startup.knowledge import known_loads
@@ -24,24 +25,34 @@ _IMPORTED_NAME = re.compile(rb"([\w.*]+)(?:\s+as\s+(\w+))?")
 
 
 class LoadSearch:
-    """Finds the words that a load needs. A plain search for a few rules out most files."""
+    """Finds the words that a load needs. Plain searches are quicker, so they come first."""
 
     def __init__(self, is_windows: bool) -> None:
         known = sorted({name.rpartition(".")[2].encode() for name in known_loads()})
-        known = [word for word in known if not any(w != word and w in word for w in known)]
-        self._clues = [b"ctypes", b"dlopen", b"spec_from_file_location", b"ExtensionFileL", *known]
-        words = [
-            rb"CDLL|PyDLL|WinDLL|OleDLL|LoadLibrary|cdll\b|pydll\b|windll\b|dlopen",
-            rb"spec_from_file_location|ExtensionFileLoader",
-            *known,
-        ]
+        alone = [b"dlopen", b"spec_from_file_location", b"ExtensionFileLoader", *known]
+        words = [rb"CDLL|PyDLL|WinDLL|OleDLL|LoadLibrary|cdll\b|pydll\b|windll\b", *alone]
+        self._clues = [b"ctypes", *alone]
+        self._parts = [b"DLL", b"dll", b"LoadLibrary", *alone]
         if is_windows:
             self._clues += [b"add_dll_directory", b"PATH"]
+            self._parts += [b"DllDirectory", b"PATH"]
             words.append(rb"add_dll_directory|DllDirectory|PATH['\"]\] *\+?=[^=]")
-        self.pattern = re.compile(b"|".join(words))
+        # The known functions begin alike, so that one search serves for all.
+        start = commonprefix(known)
+        self._screen = [start, *(clue for clue in self._clues if not clue.startswith(start))]
+        self._pattern = re.compile(b"|".join(words))
+
+    def find(self, text: bytes) -> re.Match[bytes] | None:
+        return self._pattern.search(text) if _has_any(text, self._parts) else None
 
     def hits(self, text: bytes) -> bool:
-        return any(clue in text for clue in self._clues) and bool(self.pattern.search(text))
+        """Of a whole file."""
+        may_load = _has_any(text, self._screen) and _has_any(text, self._clues)
+        return may_load and bool(self.find(text))
+
+
+def _has_any(text: bytes, words: Iterable[bytes]) -> bool:
+    return any(map(text.__contains__, words))
 
 
 class Section(NamedTuple):
@@ -125,7 +136,7 @@ def called_names(text: bytes) -> set[bytes]:
 
 def uses(text: bytes, names: Iterable[str]) -> bool:
     """Whether the text calls one of the names, or takes an attribute of it."""
-    return any(name.encode() in text and _use_of(name).search(text) for name in names)
+    return any(_use_of(name).search(text) for name in names if name.encode() in text)
 
 
 @lru_cache(1024)

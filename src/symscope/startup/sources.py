@@ -1,6 +1,5 @@
 """The Python files of a layout, and which of them are worth evaluating."""
 
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterator
@@ -43,6 +42,7 @@ class Sources:
         self._loaders_within = cache(self._find_loaders)
         self.loads_on_import = cache(self._loads_on_import)
         self.matters = cache(self._matters)
+        self.source_of = cache(self._source_of)
         self._imported = cache(self._imported_modules)
 
     def read(self, path: str) -> bytes:
@@ -54,7 +54,7 @@ class Sources:
             self.unreadable[path] = getattr(error, "strerror", None) or str(error)
             return b""
 
-    def source_of(self, module: str) -> str | None:
+    def _source_of(self, module: str) -> str | None:
         path = self.finder.find(module)
         return path if path and path.endswith(".py") else None
 
@@ -80,7 +80,7 @@ class Sources:
             return modules
 
         def is_suspect(path: str) -> bool:
-            if is_package_file(path) or posixpath.dirname(path) in self._folders_above_libraries:
+            if is_package_file(path) or path.rpartition("/")[0] in self._folders_above_libraries:
                 return True
             file = self.layout.tree.file(path)
             return file is not None and file.size <= _LONG_MODULE
@@ -90,7 +90,8 @@ class Sources:
     @cached_property
     def _folders_above_libraries(self) -> frozenset[str]:
         folders = set()
-        for path in filter(_LIBRARY_ENDING.search, self.layout.owners):
+        others = (path for path in self.layout.owners if not path.endswith((".py", ".pyc", ".h")))
+        for path in filter(_LIBRARY_ENDING.search, others):
             while (path := path.rpartition("/")[0]) and path not in folders:
                 folders.add(path)
         return frozenset(folders)
@@ -140,7 +141,7 @@ class Sources:
             return False
         text = section.text if section.is_code else class_level_text(section)
         return bool(text) and (
-            bool(self.search.pattern.search(text)) or uses(text, self.loaders(path))
+            bool(self.search.find(text)) or uses(text, self.loaders(path))
         )
 
     def _mentions_load(self, path: str) -> bool:
@@ -154,7 +155,7 @@ class Sources:
         outline = self.outline(path)
         names = set()
         if self.mentions_load(path):
-            search = self.search.pattern.search
+            search = self.search.find
             names = {s.name for s in outline.sections if s.name and search(s.text)}
             names.update(bound for _, name, bound in outline.imports if search(name.encode()))
         if not self.is_small(self.layout.owners.get(path)):

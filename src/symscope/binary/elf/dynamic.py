@@ -71,17 +71,17 @@ class Dynamic:
             return range(source.unpack(2 * entry, self.offset(c.DT_HASH, what), what)[1])
         return range(0)
 
-    def relocations(self) -> list[tuple[int, int]]:
-        """Each distinct symbol index and type, in order. RELR tables name no symbols."""
-        found: list[tuple[int, int]] = []
+    def relocations(self) -> tuple[list[int], list[int]]:
+        """The symbol indexes and the types, each pair once a table. RELR tables name no symbols."""
+        found: list[int] = []
         for offset, count, words in self._relocation_tables():
             table = self.file.source.integers(
                 self.file.word, offset, count * words, "a relocation table"
             )
-            shift = 32 if self.file.is_64 else 8
-            mask = (1 << shift) - 1
-            found += [(info >> shift, info & mask) for info in dict.fromkeys(table[1::words])]
-        return found
+            found += dict.fromkeys(table[1::words])
+        shift = 32 if self.file.is_64 else 8
+        mask = (1 << shift) - 1
+        return [info >> shift for info in found], [info & mask for info in found]
 
     def _relocation_tables(self) -> Iterator[tuple[int, int, int]]:
         values = self.values

@@ -1,16 +1,22 @@
 """The dynamic symbol table: what a file exports, and what its relocations refer to."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from itertools import compress, repeat
+from operator import and_, gt
+from typing import cast
 
 from symscope.binary.elf import constants as c
 from symscope.binary.elf.dynamic import Dynamic
 from symscope.binary.elf.header import ElfFile
 from symscope.binary.elf.versions import Versions
 from symscope.binary.model import Lookup, References, SymbolVersion, Trait, Use, VersionNeed
-from symscope.binary.source import strings_at
+from symscope.binary.source import MalformedBinary, strings_at
 
+# glibc, which has the most, defines one name in about six.
+_MOST_VERSIONS = 256
 _BINDING_TRAITS = {c.STB_GLOBAL: 0, c.STB_WEAK: Trait.WEAK, c.STB_GNU_UNIQUE: Trait.UNIQUE}
 _VISIBILITY_TRAITS = {c.STV_DEFAULT: 0, c.STV_PROTECTED: Trait.PROTECTED}
 _TYPE_TRAITS = {
@@ -52,17 +58,17 @@ class SymbolColumns:
 
 
 class DynamicSymbols:
+    """Tables have up to a million rows, so they are worked on a column at a time."""
+
     def __init__(self, dynamic: Dynamic, versions: Versions) -> None:
         self._file = dynamic.file
         self._version_tables = versions
-        self.exports: dict[bytes, int] = {}
-        self.data_sizes: dict[bytes, int] = {}
         self.versions: dict[bytes, tuple[SymbolVersion, ...]] = {}
         self.uses_own_static_tls = False
 
-        self._relocations = dynamic.relocations()
+        self._relocated, self._relocation_types = dynamic.relocations()
         hashed = dynamic.hashed_symbols()
-        count = max(hashed.stop, max(self._relocations, default=(0, 0))[0] + 1)
+        count = max(hashed.stop, max(self._relocated, default=0) + 1)
         offset = dynamic.offset(c.DT_SYMTAB, "the symbol table")
         self._table = SymbolColumns(self._file, offset, count, dynamic.strings)
         self._version_entries: Sequence[int] = [1] * count
@@ -70,73 +76,77 @@ class DynamicSymbols:
             what = "the symbol version table"
             offset = dynamic.offset(c.DT_VERSYM, what)
             self._version_entries = self._file.source.integers("H", offset, count, what)
-        self._read_exports(hashed)
+        self._read_exports(slice(hashed.start, hashed.stop))
 
-    def _read_exports(self, hashed: range) -> None:
-        table, exports = self._table, self.exports
+    def _read_exports(self, hashed: slice) -> None:
+        table, regions = self._table, _Regions(self._file)
+        places = map(bisect_right, repeat(regions.starts), table.values[hashed])
+        columns = (table.infos[hashed], table.others[hashed], table.sections[hashed], places)
+        traits = list(map(cache(partial(_traits_of, regions)), *columns))
+        names, entries = table.names[hashed], self._version_entries[hashed]
+        is_export = [own is not None for own in traits]
+        rows = compress(zip(names, traits, strict=True), is_export)
+        self.exports = cast(dict[bytes, int], dict(rows))
+        is_data = [own and own & (Trait.DATA | Trait.ADDRESS_ONLY) == Trait.DATA for own in traits]
+        self.data_sizes = dict(compress(zip(names, table.sizes[hashed], strict=True), is_data))
+        has_namesakes = len(self.exports) < sum(is_export)
+        wanted = is_export if has_namesakes else map(and_, is_export, map(gt, entries, repeat(1)))
+        versioned = compress(zip(names, traits, entries, strict=True), wanted)
+        self._read_versions(cast(Iterable[tuple[bytes, int, int]], versioned))
+
+    def _read_versions(self, rows: Iterable[tuple[bytes, int, int]]) -> None:
         plain = self._version_tables.describe
         describe = cache(
             lambda entry, traits: (plain(entry)._replace(unique=bool(traits & Trait.UNIQUE)),)
         )
-        ranges = _MutableRanges(self._file)
-        columns = (
-            table.names,
-            table.infos,
-            table.others,
-            table.sections,
-            table.values,
-            table.sizes,
-            self._version_entries,
-        )
-        rows = zip(*(column[hashed.start : hashed.stop] for column in columns), strict=True)
-        for name, info, other, section, value, size, entry in rows:
-            traits = _TRAITS.get(info << 2 | other & 3)
-            if traits is None or not (value or section == c.SHN_ABS or traits & Trait.TLS):
-                continue
-            if section == c.SHN_UNDEF:
-                if traits & Trait.TLS:
-                    continue
-                traits |= Trait.ADDRESS_ONLY
-            elif traits & Trait.DATA:
-                self.data_sizes[name] = size
-                if ranges.holds(value):
-                    traits |= Trait.MUTABLE | Trait.ZEROED * ranges.is_zeroed(value)
-            if name in exports:
-                earlier = self.versions.get(name) or describe(1, exports[name])
+        met: dict[bytes, int] = {}
+        for name, traits, entry in rows:
+            if name in met:
+                earlier = self.versions.get(name) or describe(1, met[name])
+                if len(earlier) > _MOST_VERSIONS:
+                    raise MalformedBinary(f"a symbol is defined over {_MOST_VERSIONS} times")
                 self.versions[name] = earlier + describe(entry, traits)
                 if entry & c.VERSYM_HIDDEN:
                     continue  # the default version's traits stand for the name
             elif entry > 1:
                 self.versions[name] = describe(entry, traits)
-            exports[name] = traits
+            met[name] = traits
+        self.exports.update(met)
 
     def relocation_order(self) -> tuple[bytes, ...]:
-        return tuple(dict.fromkeys(self._table.names[i] for i, _ in self._relocations if i))
+        return tuple(map(self._table.names.__getitem__, filter(None, self._relocated)))
 
     def version_needs(self) -> tuple[VersionNeed, ...]:
-        versions = self._version_tables
+        versions, entries = self._version_tables, self._version_entries
         names = defaultdict(set)
-        for name, entry in zip(self._table.names, self._version_entries, strict=True):
-            if entry in versions.libraries:
-                names[versions.libraries[entry], versions.names[entry]].add(name)
+        rows = zip(self._table.names, entries, strict=True)
+        for name, entry in compress(rows, map(versions.libraries.__contains__, entries)):
+            names[versions.libraries[entry], versions.names[entry]].add(name)
         return tuple(
             n._replace(names=frozenset(names[n.library, n.version])) for n in versions.needed
         )
 
     def references(self, needed: list[str]) -> tuple[References, ...]:
         table, versions = self._table, self._version_tables
+        infos, others, entries, all_names = (
+            table.infos,
+            table.others,
+            self._version_entries,
+            table.names,
+        )
+        alike: dict[tuple[int, int, int, int], list[bytes]] = defaultdict(list)
+        for index, kind in zip(self._relocated, self._relocation_types, strict=True):
+            alike[kind, infos[index], others[index], entries[index]].append(all_names[index])
         types = c.RELOCATION_TYPES[self._file.machine]
         uses = dict.fromkeys(types.static_tls, Use.STATIC_TLS)
         uses |= {types.copy: Use.COPY, types.jump_slot: Use.CALL}
         groups: dict[tuple[Use, bool, int], list[bytes]] = defaultdict(list)
-        for index, kind in self._relocations:
-            use = uses.get(kind, Use.ADDRESS)
-            binding = table.infos[index] >> 4
-            if binding == c.STB_LOCAL or table.others[index] & 3 not in _VISIBILITY_TRAITS:
+        for (kind, info, other, entry), names in alike.items():
+            use, binding = uses.get(kind, Use.ADDRESS), info >> 4
+            if binding == c.STB_LOCAL or other & 3 not in _VISIBILITY_TRAITS:
                 self.uses_own_static_tls |= use is Use.STATIC_TLS
             elif kind:
-                entry = self._version_entries[index] & c.VERSYM_VERSION
-                groups[use, binding == c.STB_WEAK, entry].append(table.names[index])
+                groups[use, binding == c.STB_WEAK, entry & c.VERSYM_VERSION] += names
         positions = {name: index for index, name in enumerate(needed)}
         return tuple(
             References(
@@ -151,25 +161,32 @@ class DynamicSymbols:
         )
 
 
-class _MutableRanges:
-    """The addresses that stay writable once relocation is done."""
+def _traits_of(regions: "_Regions", info: int, other: int, section: int, place: int) -> int | None:
+    """None if it is no definition. `place` counts the regions that start at or below its value."""
+    traits, address = _TRAITS.get(info << 2 | other & 3), regions.starts[place - 1]
+    if traits is None or not (address or section == c.SHN_ABS or traits & Trait.TLS):
+        return None
+    if section == c.SHN_UNDEF:
+        return None if traits & Trait.TLS else traits | Trait.ADDRESS_ONLY
+    return traits | regions.data_traits(address) if traits & Trait.DATA else traits
+
+
+class _Regions:
+    """The address space, cut wherever a symbol's traits may change. Zero is a region of its own."""
 
     def __init__(self, file: ElfFile) -> None:
+        loads = [s for s in file.segments if s.type == c.PT_LOAD]
         self._writable = [
-            range(s.address, s.address + s.memory_size)
-            for s in file.segments
-            if s.type == c.PT_LOAD and s.flags & c.PF_W
+            range(s.address, s.address + s.memory_size) for s in loads if s.flags & c.PF_W
         ]
-        self._zeroed = [
-            range(s.address + s.file_size, s.address + s.memory_size)
-            for s in file.segments
-            if s.type == c.PT_LOAD
-        ]
+        self._zeroed = [range(s.address + s.file_size, s.address + s.memory_size) for s in loads]
         relro = file.segment(c.PT_GNU_RELRO)
-        self._frozen = range(relro.address, relro.address + relro.memory_size) if relro else ()
+        self._frozen = range(relro.address, relro.address + relro.memory_size) if relro else range(0)
+        spans = (*self._writable, *self._zeroed, self._frozen)
+        self.starts = sorted({0, 1, *(end for span in spans for end in (span.start, span.stop))})
 
-    def holds(self, address: int) -> bool:
-        return address not in self._frozen and any(address in span for span in self._writable)
-
-    def is_zeroed(self, address: int) -> bool:
-        return any(address in span for span in self._zeroed)
+    def data_traits(self, address: int) -> int:
+        """Data is mutable if it stays writable once relocation is done."""
+        if address in self._frozen or not any(address in span for span in self._writable):
+            return 0
+        return Trait.MUTABLE | Trait.ZEROED * any(address in span for span in self._zeroed)

@@ -42,7 +42,8 @@ def _private_copies(analysis: Analysis) -> Iterator[tuple[Library, frozenset[byt
     facets = {name for name, traits in exports.items() if traits and name.endswith(b"2idE")}
     for loaded in analysis.coexisting:
         library = loaded.library
-        shared = library.with_traits(Trait.UNIQUE) & facets & library.image.referenced
+        unique = library.with_traits(Trait.UNIQUE) & facets
+        shared = unique and unique & library.image.referenced
         is_private = library.image.name != _SONAME or _joins_another_copy(analysis, library)
         if shared and library.owner and is_private and not _uses_shared_copy(loaded):
             yield library, shared

@@ -81,7 +81,7 @@ class Evaluator(Statements):
 
     def _give_up_on_text(self, path: str) -> None:
         source = self.sources.outline(path).source
-        if hit := self.sources.mentions_load(path) and self.sources.search.pattern.search(source):
+        if hit := self.sources.mentions_load(path) and self.sources.search.find(source):
             self.line = Line(path, source.count(b"\n", 0, hit.start()) + 1)
             self.unknown_load()
 
@@ -111,7 +111,7 @@ class Evaluator(Statements):
     def _define(self, section: Section, line: int, scope: Scope) -> Value:
         body = self.sources.parse_section(b"\n" * (line - 1) + section.text)
         if body is None:
-            loads = self.sources.search.pattern.search(section.text)
+            loads = self.sources.search.find(section.text)
             return Native(lambda *_, **__: self.unknown_load()) if loads else UNKNOWN
         self.statement(body[0], scope)
         return self.look_up(section.name, scope)
