@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from symscope.gating.commands import check
     from symscope.licensing.commands import licenses
     from symscope.licensing.results import Component, LicenseReport
+    from symscope.linker.results import LinkReport, LinkStep
     from symscope.linking import link
     from symscope.logs.commands import explain
     from symscope.logs.results import Diagnosis, LogFinding, LogLine, VersionChange
@@ -38,25 +39,16 @@ if TYPE_CHECKING:
     )
     from symscope.renaming.commands import rename
     from symscope.renaming.results import RenamedArchive, Renaming
-    from symscope.results import (
-        Accepted,
-        Analysed,
+    from symscope.results import Accepted, Analysed, Finding, Report, Stale, Unchecked
+    from symscope.running.results import Departure, Run, RunReport
+    from symscope.views.results import (
         Attempt,
         Binding,
         Definition,
-        Departure,
         Dependency,
         Explanation,
-        Finding,
-        LinkReport,
-        LinkStep,
         Opening,
-        Report,
-        Run,
-        RunReport,
-        Stale,
         Tree,
-        Unchecked,
     )
 
 __all__ = [
@@ -139,6 +131,7 @@ _HOMES = {
     "fixing.results": "FileEdit FixReport Move Refusal",
     "licensing.commands": "licenses",
     "licensing.results": "Component LicenseReport",
+    "linker.results": "LinkReport LinkStep",
     "linking": "link",
     "logs.commands": "explain",
     "logs.results": "Diagnosis LogFinding LogLine VersionChange",
@@ -151,10 +144,9 @@ _HOMES = {
         PackageChange Snapshot Trial""",
     "renaming.commands": "rename",
     "renaming.results": "RenamedArchive Renaming",
-    "results": """Accepted Stale
-        Analysed Attempt Binding Definition Departure Dependency
-        Explanation Finding LinkReport LinkStep Opening Report Run RunReport Tree
-        Unchecked""",
+    "results": "Accepted Analysed Finding Report Stale Unchecked",
+    "running.results": "Departure Run RunReport",
+    "views.results": "Attempt Binding Definition Dependency Explanation Opening Tree",
 }
 
 

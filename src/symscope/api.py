@@ -10,24 +10,15 @@ from symscope.inputs.keywords import Options, Targets, selection_of, strings
 from symscope.inputs.wheel import closing_wheels
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
-from symscope.results import (
-    Analysed,
-    Binding,
-    Definition,
-    Dependency,
-    Explanation,
-    Finding,
-    Run,
-    RunReport,
-    Tree,
-    Unchecked,
-)
+from symscope.results import Analysed, Finding, Unchecked
 from symscope.rules import unchecked, unreadable_file
 from symscope.rules.merging import merged_unchecked
 from symscope.rules.summary import summary_of
+from symscope.running.results import Run, RunReport
 from symscope.views import tree as tree_view
 from symscope.views import why as why_view
 from symscope.views.patterns import SymbolPattern
+from symscope.views.results import Binding, Definition, Dependency, Explanation, Tree
 
 _T = TypeVar("_T")
 

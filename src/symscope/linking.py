@@ -13,7 +13,8 @@ from symscope.linker.command import Command
 from symscope.linker.dialects.parse import parse
 from symscope.linker.files import Files
 from symscope.linker.link import Link
-from symscope.results import Finding, LinkReport, LinkStep, Unchecked
+from symscope.linker.results import LinkReport, LinkStep
+from symscope.results import Finding, Unchecked
 from symscope.rules.link import LINK_RULES
 from symscope.rules.link.scene import Scene
 from symscope.rules.link.unchecked import unchecked

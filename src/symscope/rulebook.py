@@ -6,9 +6,9 @@ from typing import Any
 from symscope import patching
 from symscope.errors import InputError
 from symscope.licensing import missing_license
-from symscope.results import RuleInfo
 from symscope.rules.checks import CHECK_RULES
 from symscope.rules.link import LINK_RULES
+from symscope.rules.results import RuleInfo
 from symscope.rules.rule import Rule
 from symscope.sources import obstacles
 

@@ -1,5 +1,6 @@
 """Binaries made by hand with loops, absurd counts and tables that overlap."""
 
+import re
 import struct
 
 import pytest
@@ -171,3 +172,11 @@ def test_a_ring_of_reexported_libraries_defines_nothing(macos, bounded):
     report = bounded(symscope.check, macos.wheel("pkg", module, *ring[1:]))
 
     assert "missing-symbol" in {finding.rule for finding in report.findings}
+
+
+def test_one_name_cannot_be_defined_endlessly(linux):
+    names = [f"name_{number:03}" for number in range(300)]
+    built = linux.library("a.so", "".join(f"EXPORT int {name};" for name in names))
+
+    with pytest.raises(MalformedBinary, match="defined over 256 times"):
+        read_images(re.sub(rb"name_\d{3}", b"name_000", built.content))

@@ -11,6 +11,7 @@ import pytest
 import symscope
 from symscope.errors import InputError
 from symscope.index.requirements_file import read_requirements
+from symscope.index.urls import redacted
 from tests.fuzz.seeds import TBD_5
 from tests.sources.conftest import SCIKIT_BUILD
 from tests.startup.conftest import PRELUDE
@@ -82,7 +83,8 @@ PYTHON = {
     "alternatives": "x = " + "a or " * 20_000 + "1",
     "elifs": "if a: pass\n" + "elif a: import b\n" * 900,
     "managers": "with " + "a, " * 5000 + "a: pass",
-    "dotted_import": "import pkg" + ".a" * 3000,
+    "dotted_import": "import pkg" + ".a" * 900,
+    "endless_import": "import pkg" + ".a" * N,
     "huge_number": f"for x in {{0x{HUGE_NUMBER}}}: y = '%s' % {{1: x}}",
     "huge_number_in_format": f"x = '%s' % {{1: 0x{HUGE_NUMBER}}}",
 }
@@ -256,6 +258,11 @@ def page(**file):
 )
 def test_requirements(survives, case):
     survives("requirements", case)
+
+
+@cases(plain="a://b:" * N, with_password="a://b:" * N + "@", after_one="@" + "a://b:" * N)
+def test_a_long_run_of_urls_is_redacted_promptly(bounded, case):
+    assert bounded(redacted, f"{case} https://me:secret@host/a?token").endswith(" https://host/a")
 
 
 def test_an_included_pipe_is_not_read(tmp_path, bounded):

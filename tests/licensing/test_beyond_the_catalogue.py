@@ -3,7 +3,7 @@
 import pytest
 
 import symscope
-from tests.licensing.conftest import BSD
+from tests.licensing.conftest import BSD, FROB
 
 LICENSES = "pkg-1.0.dist-info/licenses"
 WIBBLE = "".join(f"HIDDEN int wibble_{name}(void) {{ return 1; }}" for name in "abc")
@@ -116,3 +116,10 @@ def test_a_static_ffmpeg_holds_what_it_was_configured_with(linux, how, found):
     wheel = linux.wheel("pkg", linux.extension("pkg.ext", source, needs=needs))
 
     assert ("libwibble" in [c.name for c in symscope.licenses(wheel).components]) == found
+
+
+def test_a_program_among_the_tests_is_shipped_though_check_leaves_it_unread(linux):
+    wheel = linux.wheel("pkg", linux.extension("pkg.ext"), linux.library("pkg/tests/tool", FROB))
+
+    assert "Frob" in [component.name for component in symscope.licenses(wheel).components]
+    assert symscope.check(wheel).analysed[0].binaries == 1

@@ -5,7 +5,7 @@ import click
 from symscope import rulebook
 from symscope.cli.options import emit, output_options_with
 from symscope.report import rules_text
-from symscope.results import RuleList
+from symscope.rules.results import RuleList
 
 
 @click.command("rules")

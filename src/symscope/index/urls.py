@@ -6,7 +6,9 @@ from pathlib import Path
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://|file:", re.IGNORECASE)
 # The first form is a password with an unescaped slash: no port follows its colon.
 _CREDENTIALS = re.compile(r"(?<=://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
-_QUERY = re.compile(r"(://[^\s?#]*)[?#]\S*")
+# Searching only this far, and always matching a URL, keeps a long run of URLs linear.
+_UP_TO_AT_SIGN = re.compile(r"(?<!\S)\S*@")
+_QUERY = re.compile(r"(://[^\s?#]*)\S*")
 
 
 def is_url(location: str) -> bool:
@@ -32,7 +34,8 @@ def local_path(url: str) -> Path | None:
 
 def redacted(text: str) -> str:
     """Text whose URLs have lost their credentials, and their queries, which may hold tokens."""
-    return _QUERY.sub(r"\1", _CREDENTIALS.sub("", text))
+    anonymous = _UP_TO_AT_SIGN.sub(lambda word: _CREDENTIALS.sub("", word[0]), text)
+    return _QUERY.sub(r"\1", anonymous)
 
 
 def shown(url: str) -> str:

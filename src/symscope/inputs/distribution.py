@@ -6,13 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name
 
 from symscope.platforms.machine import Machine, Platform, platforms_of_tag
+
+if TYPE_CHECKING:  # slow to import, and many wheels require nothing
+    from packaging.requirements import Requirement
 
 _PROJECT_NAME = re.compile(r"[\w.-]+")
 
@@ -29,11 +31,11 @@ class Distribution:
     companion: bool = False  # given by `--with`: faults wholly inside it aren't reported
 
     @cached_property
-    def requirements(self) -> tuple[Requirement, ...]:
+    def requirements(self) -> tuple["Requirement", ...]:
         """Every `Requires-Dist`, whatever its marker."""
         return tuple(_valid_requirements(header_values(self.metadata, b"Requires-Dist")))
 
-    def dependencies(self, machine: Machine) -> dict[str, Requirement]:
+    def dependencies(self, machine: Machine) -> dict[str, "Requirement"]:
         """What a plain install brings on this machine, by normalised name."""
         return {
             canonicalize_name(requirement.name): requirement
@@ -62,8 +64,10 @@ def header_values(message: bytes, name: bytes) -> list[str]:
     return [" ".join(value.decode("utf-8", "replace").split()) for value in values]
 
 
-def _valid_requirements(lines: Iterable[str]) -> Iterable[Requirement]:
+def _valid_requirements(lines: Iterable[str]) -> Iterable["Requirement"]:
     for line in lines:
+        from packaging.requirements import InvalidRequirement, Requirement
+
         try:
             yield Requirement(line)
         except InvalidRequirement:
@@ -74,8 +78,10 @@ def _valid_requirements(lines: Iterable[str]) -> Iterable[Requirement]:
                     yield Requirement(name[0] + semicolon + marker)
 
 
-def holds_on(requirement: Requirement, machine: Machine) -> bool:
+def holds_on(requirement: "Requirement", machine: Machine) -> bool:
     """In a plain install. A stranger's marker that cannot be evaluated does not hold."""
+    from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+
     marker = requirement.marker
     with suppress(UndefinedComparison, UndefinedEnvironmentName):
         return marker is None or marker.evaluate({**machine.markers, "extra": ""})

@@ -13,6 +13,7 @@ from typing import Any
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.installed import distribution_at, metadata_folders, walk
 from symscope.inputs.layout import Layout
+from symscope.inputs.python_syntax import PARSE_ERRORS, parse
 from symscope.inputs.tree import host_path, is_within, tree_path
 
 _FINDER_IMPORT = re.compile(r"import\s+(\w*editable\w*)")
@@ -89,8 +90,8 @@ def _adopt(layout: Layout, path: str, owner: Distribution | None) -> None:
 def _mappings(source: bytes) -> Iterator[tuple[str, str]]:
     """Module names and their places, from the finders that the build backends write."""
     try:
-        module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
+        module = parse(source)
+    except PARSE_ERRORS:
         return
     for node in ast.walk(module):
         match node:

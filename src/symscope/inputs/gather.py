@@ -11,7 +11,6 @@ from packaging.version import InvalidVersion
 from symscope.errors import InputError
 from symscope.index.cache_dir import cache_dir
 from symscope.index.progress import Progress, listener
-from symscope.index.selection import applies
 from symscope.inputs import machines
 from symscope.inputs.choice import Choice
 from symscope.inputs.environment import Environment, environment_of_interpreter, users_environment
@@ -101,6 +100,8 @@ class Inputs:
 
     def _take_installed(self, environment: Environment) -> bool:
         """Let the installed packages answer the requirements that they satisfy."""
+        from symscope.index.selection import applies  # slow to import
+
         machine = self._choice.machine_of(environment)
         sites = map(tree_path, reversed(environment.site_dirs))
         versions = dict(name_and_version(f) for site in sites for f in metadata_folders(site))

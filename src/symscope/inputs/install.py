@@ -5,14 +5,16 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from symscope.binary.model import Image, Kind
+from symscope.binary.read import seems_a_module
+from symscope.binary.source import MalformedBinary
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.facts import Reader
-from symscope.inputs.files import DiskFile, File
+from symscope.inputs.files import READ_ERRORS, DiskFile, File
 from symscope.inputs.layout import Layout
 from symscope.inputs.tree import host_path, is_within
 from symscope.platforms.machine import Machine, Release
@@ -94,6 +96,18 @@ class Install:
         read = {path: self.reader.read(file) for path, file in files.items() if path not in pending}
         found = [path for path, facts in read.items() if any(i.entry_points for i in facts.images)]
         return [*found, *filter(MODULE_NAME.search, pending)]
+
+    @cached_property
+    def named_as_libraries(self) -> list[str]:
+        return list(filter(_NATIVE_NAME.search, self._not_source))
+
+    def modules_at_a_glance(self) -> Iterator[str]:
+        """The files that seem to be extension modules, without reading their symbols."""
+        for path in self.named_as_libraries:
+            with suppress(MalformedBinary, *READ_ERRORS):
+                if file := self.layout.tree.file(path):
+                    with file.mapped() as content:
+                        yield from [path] * seems_a_module(content)
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:

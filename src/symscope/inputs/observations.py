@@ -49,6 +49,11 @@ class Observations:
     def rely_on_entries(self, folder: str) -> None:
         self._note(_ENTRIES, folder)
 
+    def add(self, stamps: Mapping[str, str], newest_change: float) -> None:
+        """What another process saw. If a stamp differs from ours, the file has just changed."""
+        self.stamps.update(stamps)
+        self.newest_change = max(self.newest_change, newest_change)
+
     def link_target(self, path: str) -> str:
         """Empty if it is no link."""
         return self.stamps.setdefault(_TARGET + path, _target(path))

@@ -5,9 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
-
-from packaging.requirements import InvalidRequirement, Requirement
+from typing import TYPE_CHECKING, NamedTuple
 
 from symscope.binary.read import SNIFF_LENGTH, looks_native
 from symscope.errors import InputError
@@ -21,6 +19,9 @@ from symscope.inputs.environment import (
 from symscope.inputs.installed import walk
 from symscope.inputs.tree import tree_path
 from symscope.inputs.wheel import UnreadableWheel, Wheel
+
+if TYPE_CHECKING:  # slow to import, and a wheel needs none
+    from packaging.requirements import Requirement
 
 _FILE_LIKE = re.compile(r"[/\\]|\.(whl|so|dylib|dll|pyd|exe|toml|txt|zip|tar\.gz)$|\.so\.\d")
 _BINARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd|exe)$", re.IGNORECASE)
@@ -42,7 +43,7 @@ class Selection:
 
 
 class Wanted(NamedTuple):
-    requirement: Requirement
+    requirement: "Requirement"
     companion: bool
     hashes: frozenset[str] = frozenset()
 
@@ -57,7 +58,7 @@ class Targets:
     index: IndexOptions
     wheels: list[Wheel] = field(default_factory=list)
     requirements: list[Wanted] = field(default_factory=list)
-    constraints: list[Requirement] = field(default_factory=list)
+    constraints: list["Requirement"] = field(default_factory=list)
     locks: list[Place] = field(default_factory=list)
     folders: list[Place] = field(default_factory=list)
     binaries: list[Place] = field(default_factory=list)
@@ -166,7 +167,9 @@ def _head(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def _as_requirement(target: str) -> Requirement:
+def _as_requirement(target: str) -> "Requirement":
+    from packaging.requirements import InvalidRequirement, Requirement
+
     is_url = bool(re.match(r"(https?|file)://.*\.whl", target))
     if is_url:
         target = f"{target.rpartition('/')[2].partition('-')[0]} @ {target}"

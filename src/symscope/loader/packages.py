@@ -9,15 +9,20 @@ from symscope.inputs.install import MODULE_NAME, Binary
 from symscope.loader.session import Session
 from symscope.loader.world import World
 from symscope.startup import Startup
+from symscope.startup.sharing import Sharing
 
 
 class Packages:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, sharing: Sharing) -> None:
         self.world = world
+        self._sharing = sharing
         self.install = install = world.install
         # The Python code is read while large binaries inflate, on a guess that is then checked.
         likely = install.likely_modules()
-        early = None if likely is None else Startup(install.layout, likely).read_ahead()
+        early = None if likely is None else Startup(install.layout, likely)
+        for distribution in install.layout.distributions.values():
+            if early and not distribution.companion:
+                early.read_ahead(distribution)
         self._extensions = [
             path
             for path, binary in install.binaries.items()
@@ -59,7 +64,7 @@ class Packages:
     def _entries(self, distribution: Distribution) -> list[str]:
         """The modules whose import loads native code."""
         extensions = self._modules_by_owner.get(distribution, [])
-        return sorted({*extensions, *self.startup.loading_modules(distribution)})
+        return sorted({*extensions, *self._sharing.loading_modules(self.startup, distribution)})
 
     def alone(self, module: str, thorough: bool = False) -> Session:
         """A fresh process after one import, or after none for "". It is shared: fork it."""

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from symscope.binary.model import Kind
@@ -17,18 +18,20 @@ from symscope.loader.packages import Packages
 from symscope.loader.session import Session, start_process
 from symscope.loader.verdicts import Judge, is_faulty
 from symscope.loader.world import World
+from symscope.startup.sharing import Sharing
 from symscope.startup.suffixes import extension_suffixes
 
 
 def analyse(
     install: Install, imports: Sequence[str] = (), scripts: Sequence[Path] = ()
 ) -> Analysis:
-    packages = Packages(World(install))
-    planner = _Planner(packages)
-    if imports or scripts:
-        planner.follow(imports, scripts)
-    else:
-        planner.explore()
+    with closing(Sharing(install, is_wanted=not (imports or scripts))) as sharing:
+        packages = Packages(World(install), sharing)
+        planner = _Planner(packages)
+        if imports or scripts:
+            planner.follow(imports, scripts)
+        else:
+            planner.explore()
     planner.analysis.unreadable_sources = packages.unreadable_sources()
     return planner.analysis
 

@@ -38,8 +38,9 @@ def read_lock(path: Path) -> Lock:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        cause = redacted(f"{type(error).__name__}: {error}")
         raise InputError(
-            f"{path} is not a lock file of pip, uv, Poetry, PDM or Pipenv: {redacted(repr(error))}"
+            f"{path} is not a lock file of pip, uv, Poetry, PDM or Pipenv: {cause}"
         ) from None
 
 

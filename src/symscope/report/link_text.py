@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from symscope.binary.names import readable
+from symscope.linker.results import LinkReport
 from symscope.report.common import joined, unchecked_lines
 from symscope.report.findings_text import finding_lines, tally
-from symscope.results import LinkReport
 from symscope.rules.wording import count, listing, printable
 
 

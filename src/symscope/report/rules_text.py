@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from click import style
 
-from symscope.results import RuleInfo
+from symscope.rules.results import RuleInfo
 
 _INTRODUCTION = """# Rules
 

@@ -8,8 +8,8 @@ from click import style
 from symscope.binary.names import readable
 from symscope.report.common import joined, scope, unchecked_lines
 from symscope.report.findings_text import finding_lines
-from symscope.results import Run, RunReport
 from symscope.rules.wording import count, listing, printable
+from symscope.running.results import Run, RunReport
 
 
 def render(report: RunReport, verbose: bool) -> str:

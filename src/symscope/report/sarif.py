@@ -11,7 +11,8 @@ from urllib.parse import quote
 from symscope import rulebook
 from symscope.report.anchors import anchor_of
 from symscope.report.common import in_full
-from symscope.results import Finding, RuleInfo, Unchecked
+from symscope.results import Finding, Unchecked
+from symscope.rules.results import RuleInfo
 
 _LONGEST_DESCRIPTION = 1024
 

@@ -10,13 +10,17 @@ from symscope.batch.results import WheelReport
 from symscope.fixing.results import FixReport
 from symscope.index.cache_limit import CacheUsage
 from symscope.licensing.results import LicenseReport
+from symscope.linker.results import LinkReport
 from symscope.logs.results import Diagnosis
 from symscope.patching.results import PatchReport
 from symscope.porting.results import PortReport
 from symscope.releases.results import Bisection, Diff, Snapshot
 from symscope.renaming.results import Renaming
 from symscope.report.as_json import SCHEMA
-from symscope.results import Explanation, LinkReport, Report, RuleList, RunReport, Tree
+from symscope.results import Report
+from symscope.rules.results import RuleList
+from symscope.running.results import RunReport
+from symscope.views.results import Explanation, Tree
 
 RESULTS: dict[str, type] = {
     "check": Report,

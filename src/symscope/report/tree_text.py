@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from click import style
 
 from symscope.report.common import joined, scope, unchecked_lines
-from symscope.results import Dependency, Opening, Tree
 from symscope.rules.wording import leaf, printable
+from symscope.views.results import Dependency, Opening, Tree
 
 _COLOURS = {"missing": "red", "unchecked": "cyan", "skipped": "yellow"}
 _DEEPEST = 100

@@ -8,8 +8,8 @@ from click import style
 from symscope.binary.names import readable
 from symscope.report.common import joined, scope, unchecked_lines
 from symscope.report.tree_text import dependency_lines
-from symscope.results import Binding, Definition, Explanation
 from symscope.rules.wording import count, listing, printable
+from symscope.views.results import Binding, Definition, Explanation
 
 _MOST_NAMES = 30
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from symscope.inputs.distribution import holds_on
@@ -9,6 +9,9 @@ from symscope.results import Finding
 from symscope.rules.borrowing import borrowed, repair_advice
 from symscope.rules.rule import Rule
 from symscope.rules.wording import count, listing, samples
+
+if TYPE_CHECKING:  # slow to import
+    from packaging.requirements import Requirement
 
 DOCUMENTATION = """A wheel uses another wheel's C++ symbols, and accepts every later release of it.
 
@@ -50,7 +53,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-def _has_ceiling(requirement: Requirement) -> bool:
+def _has_ceiling(requirement: "Requirement") -> bool:
     operators = {clause.operator for clause in requirement.specifier}
     return bool(requirement.url or operators & {"<", "<=", "==", "===", "~="})
 

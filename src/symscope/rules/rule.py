@@ -6,7 +6,8 @@ from inspect import cleandoc
 from typing import Generic, TypeVar
 
 from symscope.binary.model import text
-from symscope.results import Finding, RuleInfo, Severity
+from symscope.results import Finding, Severity
+from symscope.rules.results import RuleInfo
 from symscope.rules.wording import printable
 
 # What a rule looks at: an analysis of an install, or a link.

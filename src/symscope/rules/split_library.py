@@ -115,7 +115,9 @@ def _link_time_splits(
         imported = group(asker.image, _c_names(asker, names))
         for component, own in imported.items():
             is_its_home = component.name.lower() in leaf(lender.name).lower()
-            if not is_its_home and len(defined_in(asker)[component]) > max(len(own), _LEAST_DEFINED):
+            if not is_its_home and len(defined_in(asker)[component]) > max(
+                len(own), _LEAST_DEFINED
+            ):
                 found[asker.owner, component][asker, lender] = own
     return found
 

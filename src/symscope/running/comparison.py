@@ -12,8 +12,8 @@ from symscope.binary.model import text
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Outcome
 from symscope.platforms.machine import System
-from symscope.results import Departure
 from symscope.running.glibc_trace import Bound, read_trace
+from symscope.running.results import Departure
 from symscope.running.stage import Stage
 
 # `<libapp.dylib/bind#3> -> 0x1f80 (libcore.dylib/_create)`; some releases use <> twice.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
-from symscope.results import Finding, Run
+from symscope.results import Finding
 from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings
 from symscope.running import comparison
@@ -16,6 +16,7 @@ from symscope.running.backtrace import native_backtrace
 from symscope.running.child import Ending, run_child
 from symscope.running.jobs import Job, jobs_for
 from symscope.running.launcher import Launcher
+from symscope.running.results import Run
 from symscope.running.stage import Stage
 
 _LAST_LINES = 30

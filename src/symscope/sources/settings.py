@@ -3,18 +3,16 @@
 import ast
 import configparser
 import re
-import warnings
 from typing import Any
 
 from symscope.errors import InputError
+from symscope.inputs.python_syntax import PARSE_ERRORS, parse
 from symscope.rules.wording import printable
 from symscope.sources.tree import SourceTree
 from symscope.toml_files import parse_toml
 
 Table = dict[str, Any]
 _DEEPEST = 100
-# The parser's memory grows with the square of an imported name's parts.
-_ENDLESS_NAME = re.compile(r"\b(?:import|from)(?:[\s\\]*+\w*+[\s\\]*+\.){500}")
 
 
 def pyproject(tree: SourceTree) -> Table:
@@ -43,12 +41,11 @@ def malformed(tree: SourceTree, path: str, cause: object) -> InputError:
 
 
 def parse_python(text: str | None) -> ast.Module | None:
-    if text is None or _ENDLESS_NAME.search(text):
+    if text is None:
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        module = parse(text)
+    except PARSE_ERRORS:
         return None
     return module if _is_modest(module) else None
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from os.path import commonprefix
 from typing import NamedTuple
 
 from symscope.startup.knowledge import known_loads
@@ -37,9 +36,8 @@ class LoadSearch:
             self._clues += [b"add_dll_directory", b"PATH"]
             self._parts += [b"DllDirectory", b"PATH"]
             words.append(rb"add_dll_directory|DllDirectory|PATH['\"]\] *\+?=[^=]")
-        # The known functions begin alike, so that one search serves for all.
-        start = commonprefix(known)
-        self._screen = [start, *(clue for clue in self._clues if not clue.startswith(start))]
+        # One search serves for all the known functions that begin alike.
+        self._screen = {b"load_" if clue.startswith(b"load_") else clue for clue in self._clues}
         self._pattern = re.compile(b"|".join(words))
 
     def find(self, text: bytes) -> re.Match[bytes] | None:

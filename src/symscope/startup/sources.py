@@ -110,7 +110,7 @@ class Sources:
     @cached_property
     def _native_packages(self) -> frozenset[str]:
         """The extension modules and the packages above them."""
-        names = set()
+        names: set[str] = set()
         for path in self.extensions:
             # A file that has no name of its own is loaded by the package around it.
             while path and not (name := self._name_at(path)):
@@ -140,9 +140,7 @@ class Sources:
         if section.is_import or not (self.mentions_load(path) or self.loaders(path)):
             return False
         text = section.text if section.is_code else class_level_text(section)
-        return bool(text) and (
-            bool(self.search.find(text)) or uses(text, self.loaders(path))
-        )
+        return bool(text) and (bool(self.search.find(text)) or uses(text, self.loaders(path)))
 
     def _mentions_load(self, path: str) -> bool:
         return self.search.hits(self.outline(path).source)
@@ -153,7 +151,7 @@ class Sources:
 
     def _find_loaders(self, path: str, depth: int) -> frozenset[str]:
         outline = self.outline(path)
-        names = set()
+        names: set[str] = set()
         if self.mentions_load(path):
             search = self.search.find
             names = {s.name for s in outline.sections if s.name and search(s.text)}
@@ -210,7 +208,7 @@ class Sources:
 
     def _imported_modules(self, path: str) -> frozenset[str]:
         package = package_of(self.finder.module_name(path) or "", path)
-        names = set()
+        names: set[str] = set()
         for module, name, _ in self.outline(path).imports:
             if origin := absolute_name(module, package):
                 names.update(lineage(f"{origin}.{name}" if name else origin))

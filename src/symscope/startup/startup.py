@@ -1,17 +1,17 @@
 """The questions that the rest of symscope asks about start-up code."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Self
+from collections.abc import Collection, Iterable, Iterator
 
 from symscope.errors import InputError
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.layout import Layout
+from symscope.inputs.python_syntax import PARSE_ERRORS, parse
 from symscope.startup.evaluator.modules import Evaluator
 from symscope.startup.finder import is_package_file, lineage
 from symscope.startup.importers import find_importers
 from symscope.startup.sources import Sources
 from symscope.startup.steps import Attempt, Import, Importer, LoadExtension, Maybe, Step
-from symscope.startup.syntax import PARSE_ERRORS, Program, parse, try_parse
+from symscope.startup.syntax import Program, try_parse
 
 
 class Startup:
@@ -23,12 +23,10 @@ class Startup:
     def __init__(self, layout: Layout, extensions: Collection[str], thorough: bool = False) -> None:
         self._layout = layout
         self._sources = Sources(layout, extensions, thorough)
-        self._steps: dict[str, tuple[Step, ...]] = {}
-
-    @property
-    def unreadable(self) -> Mapping[str, str]:
-        """The damaged files met so far, with the cause. Each was taken to be empty."""
-        return self._sources.unreadable
+        self.known_steps: dict[str, tuple[Step, ...]] = {}
+        self.extensions = self._sources.extensions
+        # The damaged files met so far, with the cause. Each was taken to be empty.
+        self.unreadable = self._sources.unreadable
 
     def module_name(self, path: str) -> str | None:
         """The name by which a file is imported on this machine, if there is one."""
@@ -40,32 +38,39 @@ class Startup:
 
     def steps(self, module: str) -> tuple[Step, ...]:
         """What the module's own body does, in order."""
-        if module not in self._steps:
+        if module not in self.known_steps:
             path = self.find(module)
             if path is None or not self._sources.matters(module):
-                self._steps[module] = ()
+                self.known_steps[module] = ()
             elif self._sources.is_extension(path):
-                self._steps[module] = (LoadExtension(path),)
+                self.known_steps[module] = (LoadExtension(path),)
             else:
                 program = self._sources.program_for_steps(path)
                 loads = self._sources.loads_on_import(path)
-                self._steps[module] = Evaluator(self._sources, module, path, loads).run(program)
-        return self._steps[module]
+                self.known_steps[module] = Evaluator(self._sources, module, path, loads).run(
+                    program
+                )
+        return self.known_steps[module]
 
-    def read_ahead(self) -> Self:
-        """Work out now the steps that importing the targets' native modules will ask for."""
-        owners, sources = self._layout.owners, self._sources
-        subjects = [d for d in self._layout.distributions.values() if not d.companion]
-        native = (path for path in sorted(sources.extensions) if owners.get(path) in subjects)
-        waiting = [module for path in native if (module := self.module_name(path))]
-        waiting += [module for subject in subjects for module in self.loading_modules(subject)]
+    def read_ahead(self, distribution: Distribution) -> list[str]:
+        """Work out the steps that importing its native modules will ask for.
+
+        Returns its `loading_modules`.
+        """
+        loading = self.loading_modules(distribution)
+        own = (
+            path
+            for path in sorted(self.extensions)
+            if self._layout.owners.get(path) is distribution
+        )
+        waiting = [*loading, *filter(None, map(self.module_name, own))]
         seen = set()
         while waiting:
             for module in lineage(waiting.pop()):
                 if module not in seen:
                     seen.add(module)
-                    waiting += (s.module for s in self.steps(module) if isinstance(s, Import))
-        return self
+                    waiting += _imports(self.steps(module))
+        return loading
 
     def site_steps(self) -> tuple[Step, ...]:
         """What runs before any script: the `import` lines of `.pth` files, and sitecustomize."""
@@ -89,7 +94,7 @@ class Startup:
     def script_steps(self, path: str, source: bytes) -> tuple[Step, ...]:
         """What a script does when it is run as `__main__`."""
         try:
-            body = parse(source)
+            body = parse(source).body
         except PARSE_ERRORS as error:
             cause = str(error) or "it is nested too deeply"
             raise InputError(f"{path}: not valid Python: {cause}") from error
@@ -128,6 +133,15 @@ class Startup:
             if last_name in source:
                 found += find_importers(module, name, path, try_parse(source) or [])
         return sorted(found)
+
+
+def _imports(steps: Iterable[Step]) -> Iterator[str]:
+    """Without those of fallbacks, which seldom run."""
+    for step in steps:
+        if isinstance(step, Import):
+            yield step.module
+        elif isinstance(step, Attempt | Maybe):
+            yield from _imports(step.body)
 
 
 def _loads(steps: Iterable[Step]) -> bool:

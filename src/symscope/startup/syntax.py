@@ -1,14 +1,12 @@
 """Parsing, with the functions and classes of a large file put off until they are used."""
 
 import ast
-import warnings
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
+from symscope.inputs.python_syntax import PARSE_ERRORS, parse
 from symscope.startup.outline import Outline, Section
 
-# The parser reports deep nesting as MemoryError or RecursionError, and NUL bytes as ValueError.
-PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 LARGEST_PARSED_WHOLE = 4 << 10
 
 
@@ -18,14 +16,9 @@ class Program(NamedTuple):
     postponed: dict[int, Section]
 
 
-def parse(source: bytes | str) -> list[ast.stmt]:
-    with warnings.catch_warnings(action="ignore"):  # such as invalid escapes in inspected code
-        return ast.parse(source).body
-
-
 def try_parse(source: bytes | str) -> list[ast.stmt] | None:
     try:
-        return parse(source)
+        return parse(source).body
     except PARSE_ERRORS:
         return None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Edge, Load, Loaded, Place, Purpose, Via
-from symscope.results import Attempt, Dependency, Opening
+from symscope.views.results import Attempt, Dependency, Opening
 
 _KINDS = {
     Purpose.MODULE: "module",

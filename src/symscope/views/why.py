@@ -8,8 +8,8 @@ from symscope.binary.model import Trait, text
 from symscope.binary.names import library_stem
 from symscope.loader.analysis import Analysis, Scenario
 from symscope.loader.model import Bindings, Edge, Library, Load, Outcome, Reason
-from symscope.results import Binding, Definition, Dependency
 from symscope.views.patterns import SymbolPattern
+from symscope.views.results import Binding, Definition, Dependency
 from symscope.views.tree import dependencies_of
 
 _STRENGTHS = ((Trait.UNIQUE, "unique"), (Trait.WEAK, "weak"), (Trait.PROTECTED, "protected"))

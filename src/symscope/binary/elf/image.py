@@ -48,6 +48,12 @@ def read_images(source: Source) -> tuple[Image, ...]:
     return (_with_dynamic_facts(static, Dynamic(file, table)) if table.file_size else bare,)
 
 
+def dynamic_strings(source: Source) -> bytes:
+    file = ElfFile(source)
+    table = file.segment(c.PT_DYNAMIC)
+    return Dynamic(file, table).strings if table else b""
+
+
 def _with_dynamic_facts(image: Image, dynamic: Dynamic) -> Image:
     file = dynamic.file
     versions = Versions(dynamic)

@@ -181,7 +181,9 @@ class _Regions:
         ]
         self._zeroed = [range(s.address + s.file_size, s.address + s.memory_size) for s in loads]
         relro = file.segment(c.PT_GNU_RELRO)
-        self._frozen = range(relro.address, relro.address + relro.memory_size) if relro else range(0)
+        self._frozen = (
+            range(relro.address, relro.address + relro.memory_size) if relro else range(0)
+        )
         spans = (*self._writable, *self._zeroed, self._frozen)
         self.starts = sorted({0, 1, *(end for span in spans for end in (span.start, span.stop))})
 

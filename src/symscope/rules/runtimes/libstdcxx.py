@@ -37,10 +37,11 @@ def _uses_shared_copy(loaded: Loaded) -> bool:
 
 def _private_copies(analysis: Analysis) -> Iterator[tuple[Library, frozenset[bytes]]]:
     """Each with the locale facets that it shares."""
-    promise = linux_library(System.GLIBC, _SONAME)
+    holders = [x for x in analysis.coexisting if x.library.with_traits(Trait.UNIQUE)]
+    promise = linux_library(System.GLIBC, _SONAME) if holders else None
     exports = promise.exports if promise else {}
     facets = {name for name, traits in exports.items() if traits and name.endswith(b"2idE")}
-    for loaded in analysis.coexisting:
+    for loaded in holders:
         library = loaded.library
         unique = library.with_traits(Trait.UNIQUE) & facets
         shared = unique and unique & library.image.referenced

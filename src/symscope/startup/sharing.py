@@ -1,0 +1,97 @@
+"""Reading an environment's Python code on a second core, while the first reads its binaries."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from symscope.inputs.distribution import Distribution
+from symscope.inputs.install import Install
+from symscope.startup.helper import Helper, can_fork
+from symscope.startup.startup import Startup
+from symscope.startup.steps import Step
+
+# With fewer files, the child's start costs what it saves.
+_FEWEST_FILES = 1000
+
+
+class _Report(NamedTuple):
+    """What the child has learnt since its last one."""
+
+    extensions: frozenset[str]  # its guess, on which the rest depends
+    distribution: str
+    loading_modules: list[str]
+    steps: dict[str, tuple[Step, ...]]
+    unreadable: dict[str, str]
+    stamps: dict[str, str]
+    newest_change: float
+
+
+class Sharing:
+    """Changes no result: whatever the child doesn't deliver is worked out here."""
+
+    def __init__(self, install: Install, is_wanted: bool) -> None:
+        self._install = install
+        self._helper: Helper[_Report] | None = None
+        self._delivered: dict[str, list[str]] = {}
+        layout = install.layout
+        everyone = layout.distributions.values()
+        holders = set(map(layout.owners.get, install.named_as_libraries))
+        # In the order in which their imports are replayed. Pure ones are left to whoever is idle.
+        self._tasks = sorted(
+            (d for d in everyone if not d.companion), key=lambda d: (d not in holders, d.name)
+        )
+        # Two processes would share an open wheel's position.
+        is_on_disk = not any(distribution.wheel for distribution in everyone)
+        is_worth_it = holders and self._tasks and len(layout.owners) >= _FEWEST_FILES
+        if is_wanted and is_on_disk and is_worth_it and can_fork():
+            with suppress(OSError):
+                self._helper = Helper(len(self._tasks), self._work)
+
+    def close(self) -> None:
+        if self._helper:
+            self._helper.close()
+            self._helper = None
+
+    def _work(self, tasks: Iterator[int]) -> Iterator[_Report]:
+        extensions = frozenset(self._install.modules_at_a_glance())
+        startup, seen = Startup(self._install.layout, extensions), self._install.layout.tree.seen
+        steps_sent, stamps_sent = 0, len(seen.stamps)
+        for distribution in map(self._tasks.__getitem__, tasks):
+            loading = startup.read_ahead(distribution)
+            steps = dict(islice(startup.known_steps.items(), steps_sent, None))
+            stamps = dict(islice(seen.stamps.items(), stamps_sent, None))
+            steps_sent, stamps_sent = len(startup.known_steps), len(seen.stamps)
+            yield _Report(
+                extensions,
+                distribution.name,
+                loading,
+                steps,
+                dict(startup.unreadable),
+                stamps,
+                seen.newest_change,
+            )
+
+    def loading_modules(self, startup: Startup, distribution: Distribution) -> list[str]:
+        """As `startup` gives them. Rather than wait, this takes tasks from the back."""
+        tasks = self._tasks
+        if self._helper and distribution in tasks:
+            is_childs = not self._helper.claim(tasks.index(distribution))
+            while is_childs and self._helper and distribution.name not in self._delivered:
+                free = filter(self._helper.claim, reversed(range(len(tasks))))
+                if not self._helper.has_news() and (task := next(free, None)) is not None:
+                    self._delivered[tasks[task].name] = startup.read_ahead(tasks[task])
+                else:
+                    self._adopt(self._helper.receive(), startup)
+        if distribution.name not in self._delivered:
+            self._delivered[distribution.name] = startup.loading_modules(distribution)
+        return self._delivered[distribution.name]
+
+    def _adopt(self, report: _Report | None, startup: Startup) -> None:
+        if report is None or report.extensions != startup.extensions:
+            self.close()
+            return
+        self._delivered[report.distribution] = report.loading_modules
+        startup.known_steps.update(report.steps)
+        startup.unreadable.update(report.unreadable)
+        self._install.layout.tree.seen.add(report.stamps, report.newest_change)

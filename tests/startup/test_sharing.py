@@ -1,0 +1,110 @@
+"""A second process reads an environment's Python, and changes no result."""
+
+import os
+import sys
+import time
+
+import pytest
+
+import symscope
+from symscope import remembered
+from symscope.inputs.install import Install
+from symscope.startup import sharing
+from symscope.startup.helper import Helper, can_fork
+from symscope.startup.startup import Startup
+from tests.support.wheels import unpack
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks"),
+    pytest.mark.filterwarnings("ignore:.*is multi-threaded"),
+]
+PRELOAD = "import ctypes, os\nctypes.CDLL(os.path.dirname(__file__) + '/lib/libcore.so')"
+
+
+@pytest.fixture
+def site(linux, tmp_path):
+    """Its module loads only thanks to a helper that `__init__` imports."""
+    core = linux.library("pkg/lib/libcore.so")
+    files = {"pkg/__init__.py": "from . import preload", "pkg/preload.py": PRELOAD}
+    wheel = linux.wheel("pkg", core, linux.extension("pkg.ext", needs=[core]), files=files)
+    return unpack(tmp_path / "site", wheel)
+
+
+@pytest.fixture
+def read_here(monkeypatch):
+    """The distributions that this process read for itself. The child gets the first claim."""
+    names, loading_modules, start = [], Startup.loading_modules, Helper.__init__
+
+    def noted(startup, distribution):
+        names.append(distribution.name)
+        return loading_modules(startup, distribution)
+
+    def start_and_wait(helper, *arguments):
+        start(helper, *arguments)
+        while not helper.has_news():
+            time.sleep(0.01)
+
+    monkeypatch.setattr(sharing, "_FEWEST_FILES", 0)
+    monkeypatch.setattr(sharing, "can_fork", lambda: True)
+    monkeypatch.setattr(Startup, "loading_modules", noted)
+    monkeypatch.setattr(Helper, "__init__", start_and_wait)
+    return names
+
+
+def rules(site):
+    return [finding.rule for finding in symscope.check(site).findings if finding.severity != "note"]
+
+
+def test_the_childs_steps_are_replayed(site, read_here):
+    assert (rules(site), read_here) == ([], [])
+
+
+def test_an_edit_to_a_file_that_only_the_child_read_is_seen(site, read_here, monkeypatch):
+    monkeypatch.setattr(remembered, "_SETTLED_AFTER", -1)
+    assert rules(site) == []
+
+    (site / "pkg/preload.py").write_text("")
+
+    assert (rules(site), read_here) == (["missing-library"], [])
+
+
+@pytest.mark.parametrize(
+    "glance",
+    [lambda _: [], lambda _: 1 / 0, lambda _: os.kill(os.getpid(), 9)],
+    ids=["guesses wrong", "raises", "is killed"],
+)
+def test_a_child_that_fails_is_done_without(site, read_here, monkeypatch, capfd, glance):
+    monkeypatch.setattr(Install, "modules_at_a_glance", glance)
+
+    assert (rules(site), read_here) == ([], ["pkg"])
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_refused_fork_is_done_without(site, read_here, monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+
+    assert (rules(site), read_here) == ([], ["pkg"])
+
+
+def test_closing_ends_a_busy_child():
+    def work(tasks):
+        yield os.getpid()
+        time.sleep(600)
+
+    helper = Helper(1, work)
+    child = helper.receive()
+    helper.close()
+
+    with pytest.raises(ProcessLookupError):
+        os.kill(child, 0)
+
+
+def test_a_process_with_threads_does_not_fork(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    for threads, expected in ((["1"], True), (["1", "2"], False)):
+        monkeypatch.setattr(os, "listdir", lambda _, threads=threads: threads)
+
+        assert can_fork() is expected
