@@ -79,7 +79,7 @@ def symscope() -> None:
 
 def main() -> None:
     # A run builds millions of small objects and frees few, so frequent collections only cost.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000, 50, 100)
     if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
         # Under PYTHONUNBUFFERED, what a full disk refuses would be dropped in silence.
         encoding = sys.stdout.encoding

@@ -144,8 +144,8 @@ class ElfProcess(Process):
             if references.use is Use.COPY and candidate is asker.library:
                 continue
             taken = self._offered(candidate, references, asker)
-            for earlier in bound if taken else ():
-                taken = taken if taken.isdisjoint(earlier) else taken - earlier
+            if lost := [both for earlier in bound if (both := taken & earlier)]:
+                taken = taken.difference(*lost)
             if taken:
                 if candidate is asker.library and reason is not Reason.SYMBOLIC:
                     reason = Reason.OWN
