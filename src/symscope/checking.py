@@ -16,10 +16,17 @@ from symscope.remembered import Outcome, Remembered
 from symscope.results import Finding, Report, Unchecked
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.summary import summary_of
+from symscope.toml_files import SettingsChoice
 
 
 @closing_wheels()
-def check(targets: Targets = (), *, licenses: bool = False, **options: Unpack[Options]) -> Report:
+def check(
+    targets: Targets = (),
+    *,
+    licenses: bool = False,
+    config: SettingsChoice = False,
+    **options: Unpack[Options],
+) -> Report:
     inputs, imports = Inputs(selection_of(targets, options)), strings(options.get("imports", ()))
     findings: list[Finding] = []
     open_items: list[Unchecked] = []
@@ -32,7 +39,7 @@ def check(targets: Targets = (), *, licenses: bool = False, **options: Unpack[Op
         if licenses:
             from symscope.licensing.commands import findings_for
 
-            findings += findings_for(install)
+            findings += findings_for(install, config)
     if inputs.targets.unreadable or inputs.left_out:
         from symscope.rules import unchecked, unreadable_file
 

@@ -13,6 +13,8 @@ _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"(?:^[ \t]*+\[*+|[{{,])(?:{_KEY_PART}\.){{100}}", re.MULTILINE)
 _HUGE_NUMBER = re.compile(r"0[xob]\w{1000}")  # `str` would refuse it
 
+SettingsChoice = str | os.PathLike[str] | bool | None
+
 
 def parse_toml(text: str) -> dict[str, Any]:
     """Raises ValueError, also for what would take tomllib beyond its means."""
@@ -24,9 +26,11 @@ def parse_toml(text: str) -> dict[str, Any]:
         raise ValueError("it is nested too deeply") from None
 
 
-def settings_file(given: str | os.PathLike[str] | None) -> Path | None:
-    """The given one, else the nearest pyproject.toml from the current folder up."""
-    if given is not None:
+def settings_file(given: SettingsChoice) -> Path | None:
+    """The given one, none for False, else the nearest pyproject.toml from the current folder up."""
+    if given is False:
+        return None
+    if given is not None and given is not True:
         return Path(given)
     above = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
     path = next(filter(Path.is_file, above), None)

@@ -69,6 +69,12 @@ def test_a_licence_file_alone_counts_only_for_a_header_only_library(linux):
     assert [found.name for found in components(linux, "", files)] == ["Eigen"]
 
 
+def test_licence_files_prove_nothing_where_many_are_of_absent_libraries(linux):
+    names = ("eigen", "zstd", "snappy", "libpng", "libuv", "curl")
+
+    assert components(linux, "", {f"{LICENSES}/LICENSE.{name}": TEXT for name in names}) == ()
+
+
 @pytest.mark.parametrize(
     ("path", "found"),
     [
@@ -95,6 +101,21 @@ def test_a_translation_into_rust_is_not_the_original(linux, crate, found):
     source = "EXPORT const char *texts[] = {" + ", ".join(f'"{text}"' for text in texts) + "};"
 
     assert ("zlib" in [component.name for component in components(linux, source)]) == found
+
+
+@pytest.mark.parametrize(("calls", "is_within"), [("", True), ("CALLS(pixman_image_ref)", False)])
+def test_a_dependency_is_implied_only_if_it_is_not_imported(linux, calls, is_within):
+    wheel = linux.wheel("pkg", linux.library("pkg/libcairo.so.2", f'char *s = "cairo"; {calls}'))
+
+    assert ("pixman" in [c.name for c in symscope.licenses(wheel).components]) == is_within
+
+
+def test_symbols_that_the_catalogue_explains_make_no_second_library(linux):
+    source = WIBBLE.replace("wibble", "png_read")
+
+    found = components(linux, source, {f"{LICENSES}/LICENSE.png_read": TEXT})
+
+    assert [component.name for component in found if component.name != "zlib"] == ["libpng"]
 
 
 def test_each_tree_sitter_grammar_is_a_library(linux):

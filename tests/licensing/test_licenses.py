@@ -119,6 +119,34 @@ def test_the_wheels_own_bsd_text_covers_no_other_holder(frob_wheel, text):
     assert verdicts(report) == [("warning", "missing-license")]
 
 
+def test_a_text_in_a_folder_that_only_begins_like_the_library_is_not_its_own(frob_wheel):
+    files = {f"{INFO}/licenses/frob-tools/LICENSE": BSD.format("Us")}
+
+    assert verdicts(symscope.licenses(frob_wheel(files=files))) == [("warning", "missing-license")]
+
+
+@pytest.mark.parametrize(
+    ("license", "serves"),
+    [("GPL-3.0-only", True), ("GPL-2.0-or-later", True), ("GPL-2.0-only", False)],
+)
+def test_one_version_of_the_gpl_does_not_stand_for_another(license, serves):
+    text = spdx.plain(
+        "GNU GENERAL PUBLIC LICENSE\n   Version 3, 29 June 2007\nTERMS AND CONDITIONS"
+    )
+
+    assert spdx.has_impersonal_terms(license, text) == serves
+
+
+@pytest.mark.parametrize("form", ["text", "html"])
+def test_check_takes_components_from_the_settings_that_it_is_given(frob_wheel, form):
+    def names_frob(*options):
+        return "Frob" in cli("check", frob_wheel(), "--licenses", "--format", form, *options).stdout
+
+    assert not names_frob("--no-config")
+    Path("pyproject.toml").rename("other.toml")
+    assert names_frob("--config", "other.toml")
+
+
 def test_check_looks_for_licences_only_on_request(frob_wheel):
     assert verdicts(symscope.check(frob_wheel())) == []
     assert cli("check", frob_wheel(), "--licenses", "--fail-on=warning").exit_code == 1

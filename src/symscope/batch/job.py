@@ -16,7 +16,7 @@ from symscope.batch.results import WheelReport
 from symscope.errors import Error, InputError
 from symscope.index import cache_limit
 from symscope.inputs.keywords import Options
-from symscope.inputs.wheel import UnreadableWheel, Wheel
+from symscope.inputs.wheel import ForeignWheel, UnreadableWheel, Wheel
 from symscope.rules import unchecked, unreadable_file
 
 
@@ -98,15 +98,13 @@ def _check(job: Job, places: Mapping[str, str], scratch: Path) -> WheelReport:
         return WheelReport(
             wheel=job.name, key=job.key, outcome="unreadable", error=error.cause, findings=findings
         )
-    except InputError as error:
-        path, _, reason = str(error).rpartition(".whl: ")
-        if not (isinstance(job.subject, Parcel) and Path(f"{path}.whl") == Path(targets[0])):
-            return job.failure(InputError(_as_given(str(error), places)))
-        # A sound wheel is refused by name only when it is for another machine.
-        left_out = (unchecked.left_out(Path(targets[0]).name, reason),)
+    except ForeignWheel as error:
+        left_out = (unchecked.left_out(error.path.name, error.reason),)
         return WheelReport(
-            wheel=job.name, key=job.key, outcome="skipped", error=reason, unchecked=left_out
+            wheel=job.name, key=job.key, outcome="skipped", error=error.reason, unchecked=left_out
         )
+    except InputError as error:
+        return job.failure(InputError(_as_given(str(error), places)))
     return WheelReport(
         wheel=job.name,
         key=job.key,

@@ -66,6 +66,6 @@ def command(
         from symscope.page.commands import page
 
         options: Any = {key: inputs[key] for key in inputs.keys() - {"targets", "licenses"}}
-        return page(report, inputs["targets"], **with_companions(options, settings))
+        return page(report, inputs["targets"], chosen, **with_companions(options, settings))
 
     finish(report, text, settings, findings_text.closing_lines(report))

@@ -39,7 +39,7 @@ class Component:
     versions: tuple[str, ...] = ()
     implies: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
-    rust_ports: tuple[str, ...] = ()
+    ports: tuple[str, ...] = ()
 
     def __hash__(self) -> int:
         return hash(self.name)

@@ -7,15 +7,15 @@ from symscope.binary.contents import Contents
 from symscope.binary.model import text
 from symscope.components.entries import name_key
 
-_GRAMMAR = re.compile(rb"tree_sitter_(?!\w*external_scanner)([a-z][a-z0-9_]*)")
+_GRAMMAR = re.compile(rb"tree_sitter_(?!\w*external_scanner)[a-z][a-z0-9_]*")
 _FFMPEG_OPTION = re.compile(rb" --enable-(lib[a-z][\w-]+)(?![\w=-])")
 _FFMPEG_FUNCTION = re.compile(rb"av(codec|format|filter|util)?_")
 
 
 def members(contents: Contents, strings: bytes) -> Iterator[tuple[str, str]]:
     """Each library's name, and how we know."""
-    for found in filter(None, map(_GRAMMAR.fullmatch, sorted(contents.defined))):
-        yield text(found[0]).replace("_", "-"), f"the grammar's symbol {text(found[0])}"
+    for symbol in map(text, sorted(filter(_GRAMMAR.fullmatch, contents.defined))):
+        yield symbol.replace("_", "-"), f"the grammar's symbol {symbol}"
     if _holds_all_of_ffmpeg(contents, strings):
         needed = [name_key(need) for need in contents.needs]
         for name in map(text, sorted(set(_FFMPEG_OPTION.findall(strings)))):

@@ -59,6 +59,9 @@ class Traces:
         self.types = {b"_ZTS" + name for name in _ITANIUM_TYPE.findall(self.strings)}
         self.types |= {b"?" + name for name in _MSVC_TYPE.findall(self.strings)}
         self.defined = self.contents.defined | self.types
+        self.explained: set[bytes] = (
+            set()
+        )  # by an Identifier, so that the next one passes them over
         self.paths = source_paths(self.strings, self.contents.source_files)
         self.folders = list(library_folders(self.paths))
         self.by_convention = dict(families.members(self.contents, self.strings))
@@ -100,6 +103,11 @@ class Identifier:
         superseded = {name for s in found if s.weight for name in s.component.supersedes}
         return [sighting for sighting in found if sighting.component.name not in superseded]
 
+    def imported_by(self, traces: Traces) -> set[Component]:
+        contents = traces.contents
+        owners = (owner for need in contents.needs for owner in self.owners_of_file(need))
+        return {*self._sorted(contents.imported), *owners}
+
     def named(self, name: str) -> Component | None:
         return self._by_spelling.get(name_key(name))
 
@@ -110,7 +118,7 @@ class Identifier:
         )
 
     def owners_of_file(self, file_name: str) -> list[Component]:
-        return [component for component in self.components if component.owns_file(file_name)]
+        return [c for c in self.components if c.files and c.owns_file(file_name)]
 
     def _by_file_name(self, traces: Traces) -> Iterator[_Clue]:
         # A binding or plug-in is often named after its library, and an import library always is.
@@ -122,7 +130,7 @@ class Identifier:
     def _by_symbols(self, traces: Traces) -> Iterator[_Clue]:
         # A library refers weakly to its own thread-local initialisers, which need not exist.
         needed = {name for name in traces.contents.imported if not name.startswith(b"_ZTH")}
-        defined, imported = self._sorted(traces.defined), self._sorted(needed)
+        defined, imported = self._sorted(traces.defined - traces.explained), self._sorted(needed)
         for component, names in defined.items():
             least = component.least_symbols
             if component in imported and component.role != "headers":
@@ -133,6 +141,7 @@ class Identifier:
                 kind = "type name" if first in traces.types else "symbol"
                 shown = readable(text(first)).removeprefix("typeinfo name for ")[:80]
                 reason = f"{len(names):,} {kind}{'s' * (len(names) > 1)}, such as {shown}"
+                traces.explained.update(names if len(names) >= least else ())
                 yield _Clue(component, reason, Weight(len(names) >= least))
 
     def _sorted(self, names: set[bytes]) -> dict[Component, list[bytes]]:
@@ -175,8 +184,8 @@ class Identifier:
         # One literal may lie within another, so each is sought again among the matches.
         seen = text(b"\0".join(set(self._literals.findall(traces.strings))))
         crates = {package.component.name for package in traces.packages}
-        # A translation into Rust keeps the original's messages and tables.
-        for component in (c for c in self.components if crates.isdisjoint(c.rust_ports)):
+        # A translation into Rust or Go keeps the original's messages and tables.
+        for component in (c for c in self.components if crates.isdisjoint(c.ports)):
             reasons = [
                 f"the string {literal!r}" for literal in component.strings if literal in seen
             ]

@@ -55,7 +55,7 @@ def with_companions(options: Options, settings: Config) -> Options:
 def _in_every_order(
     targets: tuple[str, ...], licenses: bool, settings: Config, options: Options
 ) -> Report:
-    report = checking.check(targets, licenses=licenses, **options)
+    report = checking.check(targets, licenses=licenses, config=settings.file or False, **options)
     findings, unchecked = list(report.findings), list(report.unchecked)
     for order in () if options.get("imports") else settings.import_orders:
         try:

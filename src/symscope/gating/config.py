@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from symscope.errors import InputError
-from symscope.inputs.keywords import Target
 from symscope.results import Severity
 from symscope.rules.merging import SEVERITIES
-from symscope.toml_files import settings_file, settings_in
+from symscope.toml_files import SettingsChoice, settings_file, settings_in
 
 _KEYS = "fail-on strict baseline with import-orders severity ignore components".split()
 _IGNORE_KEYS = ("id", "rule", "reason")
@@ -26,6 +25,7 @@ class Ignore(NamedTuple):
 
 @dataclass(frozen=True)
 class Config:
+    file: Path | None = None
     fail_on: str = "error"
     strict: bool = False
     baseline: Path | None = None
@@ -35,9 +35,8 @@ class Config:
     ignores: tuple[Ignore, ...] = ()
 
 
-def read_config(given: Target | bool | None) -> Config:
-    """None takes the nearest pyproject.toml from the current folder up, and False none."""
-    path = None if given is False else settings_file(None if given is True else given)
+def read_config(given: SettingsChoice) -> Config:
+    path = settings_file(given)
     table = settings_in(path) if path else None
     return Config() if path is None or table is None else _Reader(path).config(table)
 
@@ -60,6 +59,7 @@ class _Reader:
         if not isinstance(ignores, list):
             self._refuse("write each ignore under [[tool.symscope.ignore]]")
         return Config(
+            file=self._path,
             fail_on=self._choice(
                 "fail-on", table.get("fail-on", "error"), ("error", "warning", "never")
             ),

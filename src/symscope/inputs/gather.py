@@ -20,7 +20,7 @@ from symscope.inputs.installed import metadata_folders, name_and_version
 from symscope.inputs.setting import Setting
 from symscope.inputs.targets import Selection, Wanted, sort_targets
 from symscope.inputs.tree import tree_path
-from symscope.inputs.wheel import Wheel
+from symscope.inputs.wheel import ForeignWheel, Wheel
 from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
 
 
@@ -130,7 +130,7 @@ class Inputs:
             reason = f"it is not for {wanted}" if wanted else "its Python is not modelled"
             reason = reason if is_modelled else "its platform is not modelled"
             if not plans:
-                raise InputError(f"{wheel.path}: {reason}")
+                raise ForeignWheel(wheel.path, reason)
             self.left_out[wheel.path.name] = reason
 
     def _fetch(self, machine: Machine, wheels: Sequence[Wheel]) -> list[Wheel]:

@@ -98,8 +98,8 @@ class Install:
         return [*found, *filter(MODULE_NAME.search, pending)]
 
     @cached_property
-    def named_as_libraries(self) -> list[str]:
-        return list(filter(_NATIVE_NAME.search, self._not_source))
+    def named_as_libraries(self) -> frozenset[str]:
+        return frozenset(filter(_NATIVE_NAME.search, self._not_source))
 
     def modules_at_a_glance(self) -> Iterator[str]:
         """The files that seem to be extension modules, without reading their symbols."""

@@ -40,6 +40,15 @@ class UnreadableWheel(InputError):
         self.cause = cause
 
 
+class ForeignWheel(InputError):
+    """It is sound, but for none of the machines that are asked about."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"{path}: {reason}")
+        self.path = path
+        self.reason = reason
+
+
 @dataclass(frozen=True)
 class Wheel:
     path: Path

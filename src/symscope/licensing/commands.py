@@ -24,7 +24,7 @@ from symscope.rules import unchecked, unreadable_file
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.summary import summary_of
 from symscope.rules.wording import listing, printable
-from symscope.toml_files import settings_file
+from symscope.toml_files import SettingsChoice, settings_file
 
 
 @closing_wheels()
@@ -34,7 +34,7 @@ def licenses(
     source: Target | None = None,
     build_dir: Target | None = None,
     output_dir: Target | None = None,
-    config: Target | None = None,
+    config: SettingsChoice = None,
     **options: Unpack[Options],
 ) -> LicenseReport:
     """The libraries that the targets embed, and the licence texts that they lack."""
@@ -71,7 +71,7 @@ def licenses(
     )
 
 
-def _identifier(config: Target | None) -> Identifier:
+def _identifier(config: SettingsChoice) -> Identifier:
     """The user's entries come first, and replace ours of the same name."""
     path = settings_file(config)
     return _identifier_with(users_libraries(path) if path else ())
@@ -82,9 +82,9 @@ def _identifier_with(own: tuple[Component, ...]) -> Identifier:
     return Identifier([*own, *known_libraries()])
 
 
-def findings_for(install: Install) -> Iterator[Finding]:
+def findings_for(install: Install, config: SettingsChoice) -> Iterator[Finding]:
     """What `check --licenses` adds."""
-    return _findings_of(surveys(install, _identifier(None), Sources(None, None)))
+    return _findings_of(surveys(install, _identifier(config), Sources(None, None)))
 
 
 def _findings_of(found: Iterable[Survey], has_sources: bool = False) -> Iterator[Finding]:

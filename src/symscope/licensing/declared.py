@@ -5,15 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 
 from symscope.components.entries import Component, name_key
 from symscope.licensing import spdx
-from symscope.licensing.notices import Notice, mention_of
+from symscope.licensing.notices import Notice, mention_of, names_along
 
-_WORD_FOR_NOTICE = re.compile(r"(?i)[-_.]?(licen[cs]es?|copying|copyright|notices?)[-_.]?")
-_TEXT_SUFFIX = re.compile(r"(?i)[.](txt|md|rst|html?)$")
-_RELEASE = re.compile(r"[-_]v?\d+\.[\d.]+$")
 _NO_LIBRARY = re.compile(
     r"(apache|bsd|mit|[al]?gpl|mpl|gnu|boost|psf|cc)([-_.\d].*)?|lesser|python|py|src|source|libs?"
     r"|include|common|core|data|docs?|share|bundled|external|vendor(ed)?|third[-_]?party|.{,2}"
-    r"|.*[.]dist-info",
+    r"|tests?|testing|examples?|benchmarks?|tools?|utils?|scripts?|build|cmake|.*[.]dist-info",
     re.IGNORECASE,
 )
 # The blocks in which numpy, and many after it, list what they bundle.
@@ -59,10 +56,8 @@ class Declared:
 
     def _names(self) -> Iterator[tuple[str, Notice, bool]]:
         for notice in self._notices:
-            *folders, leaf = _TEXT_SUFFIX.sub("", notice.name).split("/")
-            names = (_WORD_FOR_NOTICE.sub("", part) for part in (leaf, *folders[-1:]))
-            for name in names:
+            for name in reversed(names_along(notice.name)[-2:]):
                 if not _NO_LIBRARY.fullmatch(name):
-                    yield _RELEASE.sub("", name), notice, True
+                    yield name, notice, True
                     break
             yield from ((name, notice, False) for name in _BLOCK.findall(notice.text))

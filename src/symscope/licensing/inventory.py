@@ -15,6 +15,7 @@ from symscope.licensing.declared import Declared
 
 _BUNDLE_FOLDER = re.compile(r"[.](libs|dylibs)/")
 _PACKAGE_KINDS = ("pkg:cargo/", "pkg:golang/")
+_MOST_NEEDLESS_TEXTS = 4
 _SYSTEM_PACKAGES = ("pkg:rpm/", "pkg:deb/", "pkg:apk/")
 
 
@@ -38,6 +39,7 @@ class Inventory:
         self._declared = declared
         self._uncatalogued = Identifier([c for c in declared.libraries() if not self.known(c.name)])
         self._found: dict[str, Embedded] = {}
+        self._imported: dict[str, set[Component]] = {}  # by each binary
         self.unreadable: dict[str, str] = {}
 
     @property
@@ -70,6 +72,7 @@ class Inventory:
         except (MalformedBinary, *READ_ERRORS) as error:
             self.unreadable[name] = str(error)
             return
+        self._imported[name] = self._identifier.imported_by(traces)
         for sighting in (*self._identifier.identify(traces), *traces.packages):
             if sighting.weight is Weight.PROOF:
                 self.add(sighting.component, sighting.version, name, sighting.evidence)
@@ -117,16 +120,24 @@ class Inventory:
 
     def add_traceless(self) -> None:
         """Header-only libraries whose licence files the package ships."""
-        for name, notice in self._declared.with_a_file_of_their_own().items():
-            known = self.known(name)
-            if known and known.role == "headers" and name_key(known.name) not in self._found:
+        named = self._declared.with_a_file_of_their_own().items()
+        listed = {known: notice for name, notice in named if (known := self.known(name))}
+        absent = {c: notice for c, notice in listed.items() if name_key(c.name) not in self._found}
+        # Some ship the licence of every folder in their sources, built or not.
+        if sum(known.role != "headers" for known in absent) > _MOST_NEEDLESS_TEXTS:
+            return
+        for known, notice in absent.items():
+            if known.role == "headers":
                 self.add(known, None, "", [f"header-only, with its licence in {notice.name}"])
 
     def add_implied(self) -> None:
         pending = list(self._found.values())
         for found in pending:
             for implied in filter(None, map(self.known, found.component.implies)):
+                holders = [f for f in found.files if implied not in self._imported.get(f, ())]
+                if found.files and not holders:
+                    continue
                 is_new = name_key(implied.name) not in self._found
                 own = self.add(implied, None, "", [f"implied by {found.component.name}"])
                 pending += [own] * is_new
-                own.files |= found.files
+                own.files |= dict.fromkeys(holders)

@@ -17,6 +17,9 @@ NOTICE_NAME = re.compile(
     re.IGNORECASE,
 )
 _NOT_TEXT = re.compile(r"\.(py[cdi]?|so|dll|dylib|h|hpp|png|js)$")
+_WORD_FOR_NOTICE = re.compile(r"(?i)[-_.]?(licen[cs]es?|copying|copyright|notices?)[-_.]?")
+_TEXT_SUFFIX = re.compile(r"(?i)[.](txt|md|rst|html?)$")
+_RELEASE = re.compile(r"[-_]v?\d+\.[\d.]+$")
 _LARGEST = 16 << 20
 # In one long file, a library's name and its holder stand this close.
 _NEAR = 3000
@@ -69,6 +72,12 @@ def mention_of(component: Component) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z0-9])(lib)?({names})(?![a-z])")
 
 
+def names_along(path: str) -> list[str]:
+    """What a notice's folders and file are called, without versions and words like "licence"."""
+    parts = _TEXT_SUFFIX.sub("", path).split("/")
+    return [_RELEASE.sub("", _WORD_FOR_NOTICE.sub("", part)) for part in parts]
+
+
 def _names_it(component: Component, notice: Notice) -> bool:
     text, license = notice.text, component.license or "unknown"
     mention = mention_of(component)
@@ -77,7 +86,8 @@ def _names_it(component: Component, notice: Notice) -> bool:
         found.start() for holder in holders for found in re.finditer(re.escape(holder), text)
     ]
     has_terms = spdx.has_terms(license, text)
-    if mention.search(notice.name.lower().split("/", 1)[-1]):  # below the package's own folder
+    below_package = notice.name.split("/", 1)[-1]
+    if any(mention.fullmatch(name.lower()) for name in names_along(below_package)):
         return has_terms or bool(held_at)
     if not has_terms:
         return False

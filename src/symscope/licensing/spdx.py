@@ -27,6 +27,7 @@ _WORDINGS = {
     "MIT": r"permission is hereby granted,? free of charge|permission to use,? copy,? modify",
     "BSD": r"redistributions? and use (of this software )?in source and binary forms",
     "ISC": r"permission to use,? copy,? modify,? and(/or)? distribute",
+    "LicenseRef-Intel-Simplified-Software-License": r"intel simplified software license",
 }
 _TOKEN = re.compile(r"[()]|[^\s()]+(?:\s+with\s+[^\s()]+)?")
 
@@ -82,6 +83,8 @@ def has_impersonal_terms(expression: str, text: str) -> bool:
 
     def is_lacking(license: str) -> bool:
         words = _wording(license) if _IMPERSONAL.match(license) else None
+        if words and (only := re.search(r"gpl-(\d).*-only", license)):
+            words += f",? version {only[1]}"
         is_whole = "terms and conditions" in text or "definitions" in text
         return not (_NO_NOTICE.match(license) or (words and is_whole and re.search(words, text)))
 

@@ -66,7 +66,8 @@ def _add_files(inventory: Inventory, install: Install, paths: list[str]) -> list
     """Returns the names of the binaries."""
     layout = install.layout
     binaries = []
-    for path in paths:
+    # A library's first evidence is the one that is shown.
+    for path in sorted(paths, key=lambda path: path not in install.named_as_libraries):
         binary = install.with_test_programs.get(path)
         name = layout.display(path)
         # A link is its target's duplicate.
