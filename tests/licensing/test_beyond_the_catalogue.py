@@ -83,6 +83,8 @@ def test_licence_files_prove_nothing_where_many_are_of_absent_libraries(linux):
         ("external/com_google_re2/re2/dfa.cc", [("RE2", None)]),
         ("/tmp/libpng-1.6.43/pngread.c", [("libpng", "1.6.43")]),
         ("third_party/boringssl-with-bazel/ssl/s3.cc", [("BoringSSL", None)]),
+        ("../../../libnice/agent/agent.c", [("libnice", None)]),
+        ("../src/wibble/a.c", []),
         ("third_party/pkg/a.cc", []),
         ("/io/external/wibble/a.cc", []),
         ("/io/third_party/wibble/a.h", []),
@@ -116,6 +118,12 @@ def test_symbols_that_the_catalogue_explains_make_no_second_library(linux):
     found = components(linux, source, {f"{LICENSES}/LICENSE.png_read": TEXT})
 
     assert [component.name for component in found if component.name != "zlib"] == ["libpng"]
+
+
+def test_a_path_among_the_signatures_is_also_known_with_backslashes(linux):
+    source = r'EXPORT const char *files[] = {"crypto\\ex_data.c", "crypto\\evp\\digest.c"};'
+
+    assert [component.name for component in components(linux, source)] == ["OpenSSL"]
 
 
 def test_each_tree_sitter_grammar_is_a_library(linux):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
 from symscope.binary.contents import read_contents
@@ -76,7 +77,9 @@ class Identifier:
         self.components = list({c.name: c for c in reversed(components)}.values())[::-1]
         self._by_spelling = {key: c for c in reversed(self.components) for key in c.spellings}
         self._symbols = SymbolIndex(self.components)
-        self._literals = any_of(s.encode() for c in self.components for s in c.strings)
+        self._literals = any_of(
+            form.encode() for c in self.components for s in c.strings for form in _forms_of(s)
+        )
         self._by_template_scope = {
             scope: c
             for c in self.components
@@ -187,7 +190,9 @@ class Identifier:
         # A translation into Rust or Go keeps the original's messages and tables.
         for component in (c for c in self.components if crates.isdisjoint(c.ports)):
             reasons = [
-                f"the string {literal!r}" for literal in component.strings if literal in seen
+                f"the string {form!r}"
+                for literal in component.strings
+                for form in islice(filter(seen.__contains__, _forms_of(literal)), 1)
             ]
             for constant in component.constants if len(reasons) < _LEAST_STRINGS else ():
                 if any(bytes.fromhex(constant) in part for part in traces.contents.data):
@@ -195,6 +200,11 @@ class Identifier:
             least = min(_LEAST_STRINGS, len(component.strings + component.constants))
             if len(reasons) >= least:
                 yield from (_Clue(component, reason) for reason in reasons[:_LEAST_STRINGS])
+
+
+def _forms_of(literal: str) -> tuple[str, ...]:
+    """A source file's path has backslashes if it was compiled on Windows."""
+    return (literal, literal.replace("/", "\\")) if "/" in literal else (literal,)
 
 
 def _spelt_within_names(namespace: str) -> tuple[bytes, bytes]:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from symscope.binary.model import text
 
-_SUFFIX = rb"[.](?:c|cc|cpp|cxx|f|f90|h|hh|hpp)"
+_SUFFIX = rb"[.](?:c|cc|cpp|cxx|f|f90|cu|mm|vala|h|hh|hpp)"
 _PATH = re.compile(rb"(?<![^\0 (])[\w.+~:/\\-]{4,400}%b(?![\w.])" % _SUFFIX)
 _SOURCE = re.compile(rb".{1,400}%b" % _SUFFIX)
 _FOR_OTHERS_CODE = re.compile(
     r"third[_-]?party|3rd[_-]?party|_deps|subprojects|buildtrees|vendor(ed)?"
 )
-# Projects also keep their own code in folders of these names.
-_MAYBE_FOR_OTHERS_CODE = re.compile(r"extern(al)?s?|deps|contrib|submodules")
+# Projects also keep their own code in folders of these names, and beside their build folder.
+_MAYBE_FOR_OTHERS_CODE = re.compile(r"extern(al)?s?|deps|contrib|submodules|[.][.]")
 _RELEASE = re.compile(r"(.+?)[-_]v?(\d+\.\d[\d.]*)")
 # What CMake's FetchContent and ExternalProject, and Bazel, add to a library's name.
 _DECORATION = re.compile(r"^(com_github_[^_]+|com_google|org|net|io)_|(-src|_ep|-prefix|[~+].*)$")
