@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from symscope.linker.scripts import read_script
 
 _DEEPEST_SCRIPT = 8
 _MOST_INDIRECT = 1000  # inputs of the scripts within one, which may name each other many times
+_MOST_REPEATED = 20_000  # inputs of scripts that are named again, as libm.so's two are by each -lm
 _SAMPLED = 9
 
 
@@ -60,6 +61,9 @@ class Line:
         self.provided = set(command.provided)
         self._groups = -1
         self._indirect = 0
+        self._read_script = cache(read_script)
+        self._scripts_met: set[str] = set()
+        self._repeated = 0
         self._nowhere: set[Item] = set()  # a search in vain tries dozens of paths
         self._asked_for: set[str] = set()
         self.format, self.arch = self._machine()
@@ -138,9 +142,14 @@ class Line:
     def _from_script(
         self, item: Item, name: str, script: Script, is_system: bool, depth: int
     ) -> Iterator[Input]:
-        read = read_script(script.text)
+        read = self._read_script(script.text)
         if read is None:
             raise MalformedBinary("it is no object, archive, library or linker script")
+        if script.text in self._scripts_met:
+            self._repeated += len(read.inputs)
+            if self._repeated > _MOST_REPEATED:
+                raise MalformedBinary("linker scripts are named absurdly often")
+        self._scripts_met.add(script.text)
         self._indirect = self._indirect + 1 + len(read.inputs) if depth else 0
         if depth >= _DEEPEST_SCRIPT or self._indirect > _MOST_INDIRECT:
             raise MalformedBinary("linker scripts include one another without end")
