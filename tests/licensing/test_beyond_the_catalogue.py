@@ -126,6 +126,14 @@ def test_a_path_among_the_signatures_is_also_known_with_backslashes(linux):
     assert [component.name for component in components(linux, source)] == ["OpenSSL"]
 
 
+def test_python_that_comes_with_a_vendored_library_does_not_make_it_the_packages_own(linux):
+    source = 'EXPORT const char *file = "/io/3rdparty/wibble/a.cc";'
+
+    (found,) = components(linux, source, {"pkg/3rdparty/wibble/__init__.py": ""})
+
+    assert found.name == "wibble"
+
+
 def test_each_tree_sitter_grammar_is_a_library(linux):
     symbols = ("c_sharp", "wibble", "wibble_external_scanner_scan")
     source = "".join(f"HIDDEN int tree_sitter_{name}(void) {{ return 1; }}" for name in symbols)

@@ -10,7 +10,7 @@ from symscope.binary.model import text
 _SUFFIX = rb"[.](?:c|cc|cpp|cxx|f|f90|cu|mm|vala|h|hh|hpp)"
 _PATH = re.compile(rb"(?<![^\0 (])[\w.+~:/\\-]{4,400}%b(?![\w.])" % _SUFFIX)
 _SOURCE = re.compile(rb".{1,400}%b" % _SUFFIX)
-_FOR_OTHERS_CODE = re.compile(
+FOR_OTHERS_CODE = re.compile(
     r"third[_-]?party|3rd[_-]?party|_deps|subprojects|buildtrees|vendor(ed)?"
 )
 # Projects also keep their own code in folders of these names, and beside their build folder.
@@ -46,7 +46,7 @@ def library_folders(paths: Iterable[str]) -> Iterator[Folder]:
         folders = _parts(path)[:-1]
         for parent, folder in zip(["", *folders], folders, strict=False):
             release = _RELEASE.fullmatch(folder)
-            is_foreign = bool(_FOR_OTHERS_CODE.fullmatch(parent))
+            is_foreign = bool(FOR_OTHERS_CODE.fullmatch(parent))
             if is_foreign or release or _MAYBE_FOR_OTHERS_CODE.fullmatch(parent):
                 name, version = release.groups() if release else (folder, None)
                 yield Folder(_DECORATION.sub("", name), version, path, is_foreign)

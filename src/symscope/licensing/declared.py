@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import takewhile
 
 from symscope.components.entries import Component, name_key
+from symscope.components.source_paths import FOR_OTHERS_CODE
 from symscope.licensing import spdx
 from symscope.licensing.notices import Notice, mention_of, names_along
 
@@ -17,12 +19,17 @@ _NO_LIBRARY = re.compile(
 _BLOCK = re.compile(r"(?<!\S)name: ([\w.+-]+) (?:files|description|license): ")
 
 
+def _is_not_for_others(folder: str) -> bool:
+    return not FOR_OTHERS_CODE.fullmatch(folder.lstrip("_"))
+
+
 class Declared:
     def __init__(self, notices: list[Notice], paths: Iterable[str], project: str) -> None:
         self._notices = [notice for notice in notices if not notice.name.endswith("METADATA")]
         # The package's own modules are no third party, even with a licence file beside them.
         modules = (path.split("/") for path in paths if path.endswith(".py"))
-        self._own = {name_key(part) for parts in modules for part in parts[:-1]}
+        folders = (takewhile(_is_not_for_others, parts[:-1]) for parts in modules)
+        self._own = {name_key(part) for parts in folders for part in parts}
         self._own |= {name_key(project)}
 
     def is_own(self, name: str) -> bool:

@@ -8,6 +8,7 @@ import select
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from tempfile import TemporaryFile
 from typing import Generic, NoReturn, TypeVar
 
 _T = TypeVar("_T")
@@ -32,8 +33,7 @@ class Helper(Generic[_T]):
             # If both claim a task at once, it is merely done twice.
             self._claims = resources.enter_context(mmap.mmap(-1, count))
             # A pipe would fill up while this process is busy, so it carries only the lengths.
-            self._messages = os.memfd_create("symscope")
-            resources.callback(os.close, self._messages)
+            self._messages = resources.enter_context(TemporaryFile()).fileno()
             self._lengths, writing = os.pipe()
             resources.callback(os.close, self._lengths)
             try:
