@@ -138,6 +138,10 @@ REFUSED = {
     "pe_names": (lambda: pe(export_table(N, LONG)), "overlaps"),
     "coff_names": (lambda: coff(N), "overlaps"),
     "archive_index_count": (lambda: archive((b"/", b"\xff" * 8)), "lies outside"),
+    "thin_archive_index_cut_short": (
+        lambda: archive((b"__.SYMDEF", BSD_INDEX)).replace(b"<arch>", b"<thin>")[:73],
+        "lies outside",
+    ),
     "archive_index_names": (lambda: archive((b"__.SYMDEF", BSD_INDEX)), "overlaps"),
 }
 

@@ -6,6 +6,7 @@ from symscope.binary.source import Buffer, MalformedBinary, Source, strings_at
 
 MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 
+_INDEX = "the archive's index"
 _HEADER_SIZE = 60
 _LONGEST_NAME = 4096
 _GNU_INDEXES = {b"/": "I", b"/SYM64/": "Q"}
@@ -42,14 +43,16 @@ def read_archive(content: Buffer, start: int = 0, size: int | None = None) -> Ar
                 length - taken,
             )
         if name in _BSD_INDEXES:
-            entries = _bsd_index(Source(content, "<", body, length), _BSD_INDEXES[name])
+            entries = _bsd_index(Source(content).window(body, length, _INDEX), _BSD_INDEXES[name])
         elif name == b"//":
             long_names = content[body:after].replace(b"\0", b"\n")
         elif not is_special:
             positions[offset - start] = len(members)
             members.append(Member(text(_member_name(name, long_names)), body, length))
         elif name in _GNU_INDEXES and entries is None:  # Microsoft adds a second, sorted one
-            entries = _gnu_index(Source(content, ">", body, length), _GNU_INDEXES[name])
+            entries = _gnu_index(
+                Source(content, ">").window(body, length, _INDEX), _GNU_INDEXES[name]
+            )
         offset = after + (after - start) % 2
     try:
         index = None if entries is None else [(name, positions[at]) for name, at in entries]
@@ -66,7 +69,7 @@ def _member_name(name: bytes, long_names: bytes) -> bytes:
 
 
 def _gnu_index(table: Source, word: str) -> list[tuple[bytes, int]]:
-    what, width = "the archive's index", 4 if word == "I" else 8
+    what, width = _INDEX, 4 if word == "I" else 8
     count = table.integer(word, 0, what)
     offsets = table.integers(word, width, count, what)
     start = width * (count + 1)
@@ -77,7 +80,7 @@ def _gnu_index(table: Source, word: str) -> list[tuple[bytes, int]]:
 
 
 def _bsd_index(table: Source, word: str) -> list[tuple[bytes, int]]:
-    what, width = "the archive's index", 4 if word == "I" else 8
+    what, width = _INDEX, 4 if word == "I" else 8
     size = table.integer(word, 0, what)
     pairs = table.integers(word, width, size // width // 2 * 2, what)
     strings = table.read(2 * width + size, table.integer(word, width + size, what), what)
