@@ -1,5 +1,7 @@
 """What a package's notices and source paths add to the catalogue's signatures."""
 
+import json
+
 import pytest
 
 import symscope
@@ -132,6 +134,16 @@ def test_python_that_comes_with_a_vendored_library_does_not_make_it_the_packages
     (found,) = components(linux, source, {"pkg/3rdparty/wibble/__init__.py": ""})
 
     assert found.name == "wibble"
+
+
+@pytest.mark.parametrize(("crate", "found"), [("zlib-rs", False), ("libz-sys", True)])
+def test_an_sbom_also_tells_of_a_translation(linux, crate, found):
+    source = 'char *texts[] = {"invalid distance too far back", "invalid literal/lengths set"};'
+    sbom = json.dumps({"components": [{"name": crate, "purl": f"pkg:cargo/{crate}@1"}]})
+
+    listed = components(linux, source, {"pkg-1.0.dist-info/sboms/rust.json": sbom})
+
+    assert ("zlib" in [component.name for component in listed]) == found
 
 
 def test_each_tree_sitter_grammar_is_a_library(linux):

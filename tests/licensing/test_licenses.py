@@ -67,7 +67,10 @@ def test_the_path_of_a_vendored_source_is_evidence(linux, path, found):
     assert list(named(symscope.licenses(linux.wheel("pkg", ext)))) == found
 
 
-@pytest.mark.parametrize(("namespace", "found"), [("mydb_snappy", ["Snappy"]), ("unsnappy", [])])
+@pytest.mark.parametrize(
+    ("namespace", "found"),
+    [("mydb_snappy", ["Snappy"]), ("snappy_v1_2", ["Snappy"]), ("unsnappy", [])],
+)
 def test_a_copy_in_a_private_namespace_is_found(linux, namespace, found):
     functions = "".join(f"EXPORT int {name}() {{ return 1; }}" for name in "abc")
     source = f"namespace {namespace} {{ {functions} }}"

@@ -70,6 +70,7 @@ class Traces:
             Sighting(component, version, (how,))
             for component, version, how in build_data.dependencies(self.contents, self.strings)
         ]
+        self.package_names = {package.component.name for package in self.packages}
 
 
 class Identifier:
@@ -186,9 +187,8 @@ class Identifier:
     def _by_data(self, traces: Traces) -> Iterator[_Clue]:
         # One literal may lie within another, so each is sought again among the matches.
         seen = text(b"\0".join(set(self._literals.findall(traces.strings))))
-        crates = {package.component.name for package in traces.packages}
         # A translation into Rust or Go keeps the original's messages and tables.
-        for component in (c for c in self.components if crates.isdisjoint(c.ports)):
+        for component in (c for c in self.components if traces.package_names.isdisjoint(c.ports)):
             reasons = [
                 f"the string {form!r}"
                 for literal in component.strings

@@ -7,6 +7,8 @@ from typing import Any
 from symscope.binary.names import is_cxx, scopes
 from symscope.components.entries import Component
 
+_VERSION = re.compile(rb"_v?\d[\d_]{0,12}$")
+
 
 def any_of(literals: Iterable[bytes]) -> re.Pattern[bytes]:
     """Matches the longest of them. Shaped as a trie, since `re` tries alternatives one by one."""
@@ -45,7 +47,7 @@ class SymbolIndex:
     def owner_of(self, name: bytes, maybe_moved: bool = False) -> Component | None:
         """`name` is without Mach-O's underscore.
 
-        `maybe_moved` also finds a copy in a private namespace, as `fmt` is in `duckdb_fmt`.
+        `maybe_moved` also finds a copy in a private namespace, as in `duckdb_fmt` or `icu_73`.
         """
         path = scopes(name) if is_cxx(name) else ()
         moved = None
@@ -54,7 +56,9 @@ class SymbolIndex:
             found = known.get(path[:3]) or known.get(path[:2]) or known.get(path[:1])
             if found:
                 return found
-            moved = known.get((path[0].partition(b"_")[2],)) if maybe_moved else None
+            if maybe_moved and b"_" in path[0]:
+                unversioned = _VERSION.sub(b"", path[0])
+                moved = known.get((path[0].partition(b"_")[2],)) or known.get((unversioned,))
         # A free C++ function, or a class outside any namespace, is named like a C one.
         plain = path[0] if path else name
         if named := self._by_name.get(plain):

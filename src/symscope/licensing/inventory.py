@@ -40,6 +40,7 @@ class Inventory:
         self._uncatalogued = Identifier([c for c in declared.libraries() if not self.known(c.name)])
         self._found: dict[str, Embedded] = {}
         self._imported: dict[str, set[Component]] = {}  # by each binary
+        self._listed: list[tuple[str, Component, str | None]] = []  # with the SBOM, and a version
         self.unreadable: dict[str, str] = {}
 
     @property
@@ -72,6 +73,7 @@ class Inventory:
         except (MalformedBinary, *READ_ERRORS) as error:
             self.unreadable[name] = str(error)
             return
+        traces.package_names |= {component.name for _, component, _ in self._listed}
         self._imported[name] = self._identifier.imported_by(traces)
         for sighting in (*self._identifier.identify(traces), *traces.packages):
             if sighting.weight is Weight.PROOF:
@@ -102,13 +104,16 @@ class Inventory:
             stem = library_stem(leaf)
             self.add(self.known(stem) or Component(stem), None, name, ["a bundled library"])
 
-    def add_sbom(self, name: str, file: File) -> None:
+    def read_sbom(self, name: str, file: File) -> None:
+        """Before the binaries, since a crate that it lists may explain their strings."""
         try:
-            listed = shipped_sboms.components_in(file.read())
+            self._listed += [(name, *pair) for pair in shipped_sboms.components_in(file.read())]
         except (ValueError, *READ_ERRORS) as error:
             self.unreadable[name] = str(error)
-            return
-        for component, version in listed:
+
+    def add_listed(self) -> None:
+        """After the binaries, whose versions and names come first."""
+        for name, component, version in self._listed:
             purl = component.purl or ""
             known = None if purl.startswith(_PACKAGE_KINDS) else self.known(component.name)
             # auditwheel names the system packages of the bundled files, which are counted already.

@@ -65,6 +65,11 @@ def _survey(
 def _add_files(inventory: Inventory, install: Install, paths: list[str]) -> list[str]:
     """Returns the names of the binaries."""
     layout = install.layout
+    for path in paths:
+        name = layout.display(path)
+        is_sbom = posixpath.dirname(name).endswith(".dist-info/sboms") and name.endswith(".json")
+        if is_sbom and not name.endswith(OWN_NAME) and (file := layout.tree.file(path)):
+            inventory.read_sbom(name, file)
     binaries = []
     # A library's first evidence is the one that is shown.
     for path in sorted(paths, key=lambda path: path not in install.named_as_libraries):
@@ -77,11 +82,7 @@ def _add_files(inventory: Inventory, install: Install, paths: list[str]) -> list
         if is_code and (file := layout.tree.file(path)):
             binaries.append(name)
             inventory.add_binary(name, file)
-    for path in paths:  # after the binaries, whose versions and names come first
-        name = layout.display(path)
-        is_sbom = posixpath.dirname(name).endswith(".dist-info/sboms") and name.endswith(".json")
-        if is_sbom and not name.endswith(OWN_NAME) and (file := layout.tree.file(path)):
-            inventory.add_sbom(name, file)
+    inventory.add_listed()
     return binaries
 
 
