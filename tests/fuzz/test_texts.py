@@ -214,6 +214,7 @@ NINJA_RULE = "rule r\n command = cc m.o $v0\n"
     long_in_script=script(f"INPUT({LONG_NAME})"),
     nul={"command": "link a\0/b.obj m.obj /out:\0"},
     empty_export={"command": "link /dll m.obj /def:list", "list": 'EXPORTS\n""\n'},
+    library_named_often={"command": "gcc" + " m.o -lm" * 5000},
     script_named_often={"command": "ld -shared" + " s" * 5000, "s": f"INPUT({'a ' * 5000})"},
     ninja_includes=fan("include {}\n", "build.ninja"),
     ninja_variables={"build.ninja": "a = xx\n" + "a = $a$a\n" * 60},

@@ -18,7 +18,7 @@ def apple(line: Line, inputs: Sequence[Input], wanted: Iterable[bytes]) -> Table
     def add_library(source: Input) -> None:
         libraries.append(source)
         if isinstance(source.content, SharedLibrary):
-            table.shared.append((source, source.content))
+            table.add_shared(source, source.content)
 
     def take(source: Input, member: int | None) -> None:
         if unit := table.take(source, member):

@@ -80,7 +80,7 @@ class _Eager:
         # But it can't make an object's weak reference strong.
         named = self.named_by_objects
         self.need(n for n in shared_references(library) if n in self._lazy or n not in named)
-        self.table.shared.append((source, library))
+        self.table.add_shared(source, library)
         if not self._is_macho:  # on ELF, a shared library displaces an earlier archive's offer
             for name in self._lazy.keys() & library.image.exports.keys():
                 if name not in self.table.hidden_references:

@@ -42,6 +42,7 @@ class _Scanner:
         self._pending = set(wanted)  # strongly referred to, and not defined
         self._only_forced = set(self._pending)  # by -u, which doesn't make a library needed
         self._commons: set[bytes] = set()
+        self._kept: set[Input] = set()
         self._asked_for: list[Input] = []
         self._is_microsoft = line.command.linker.is_microsoft
 
@@ -108,11 +109,10 @@ class _Scanner:
             n for n in self._commons if table.is_common(n) and _overrides_common(source, n)
         }
         # With --as-needed, a library that nothing has asked for so far is forgotten.
-        if any(source is known for known, _ in table.shared) or (
-            source.item.as_needed and supplied <= self._only_forced
-        ):
+        if source in self._kept or (source.item.as_needed and supplied <= self._only_forced):
             return
-        table.shared.append((source, library))
+        self._kept.add(source)
+        table.add_shared(source, library)
         self._pending -= supplied
         self._yield_commons(self._commons & library.image.exports.keys())
         needed = shared_references(library)

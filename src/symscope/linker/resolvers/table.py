@@ -30,6 +30,7 @@ class Table:
         self.definitions: dict[bytes, Unit] = {}
         self.duplicates: list[tuple[bytes, Unit, Unit]] = []
         self.shared: list[tuple[Input, SharedLibrary]] = []
+        self._first_mentions: dict[SharedLibrary, Input] = {}  # later ones can supply nothing
         # With a hidden reference, an ELF name can't come from a shared library.
         self.hidden_references: set[bytes] = set()
         # Libraries that lld leaves out for --as-needed, along with the names that they had won.
@@ -38,6 +39,10 @@ class Table:
         self._wrapped = line.command.wrapped
         # Only Apple's linkers prefer a weak definition to a tentative one.
         self._common_rank = 0 if line.format is Format.MACHO else 2
+
+    def add_shared(self, source: Input, library: SharedLibrary) -> None:
+        self.shared.append((source, library))
+        self._first_mentions.setdefault(library, source)
 
     def take(self, source: Input, member: int | None = None) -> Unit | None:
         """Link an object or a member. None if it is linked already."""
@@ -96,7 +101,7 @@ class Table:
         if name in self.hidden_references:
             return None
         found = None
-        for source, library in self.shared:
+        for library, source in self._first_mentions.items():
             traits = library.image.exports.get(name)
             # On macOS a weak export holds its place only until a strong one comes.
             if traits is not None and not (
