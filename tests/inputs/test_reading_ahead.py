@@ -1,11 +1,13 @@
 """Large members inflate on other threads while the rest is read."""
 
 import sys
+import threading
 
 import pytest
 
 import symscope
 from symscope.binary.elf import bulk
+from symscope.inputs.files import WheelMember
 from tests.support.results import verdicts
 
 LARGE = "EXPORT const char filler[9 << 20] = {1};"
@@ -18,6 +20,23 @@ def test_a_large_module_is_found_whatever_its_name(linux):
 
         assert verdicts(symscope.check(wheel, cache=False)) == [("error", "missing-symbol")]
     assert sys.getswitchinterval() == interval
+
+
+def test_members_that_no_thread_has_begun_are_read_meanwhile(linux, monkeypatch):
+    inflate, main, taken = WheelMember.inflated_for_images, threading.get_ident(), threading.Event()
+
+    def stalled(member, abandoned):
+        taken.set() if threading.get_ident() == main else taken.wait(60)
+        return inflate(member, abandoned)
+
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(WheelMember, "inflated_for_images", stalled)
+    modules = [linux.extension(f"pkg.{name}", LARGE + f"CALLS(no_{name})") for name in "ab"]
+
+    findings = symscope.check(linux.wheel("pkg", *modules)).findings
+
+    assert taken.is_set()
+    assert {symbol for finding in findings for symbol in finding.symbols} == {"no_a", "no_b"}
 
 
 def test_damage_within_a_large_member_is_reported(linux):

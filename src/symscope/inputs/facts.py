@@ -5,10 +5,11 @@ import io
 import os
 import pickle
 import sys
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symscope.binary import model
@@ -47,13 +48,19 @@ class Reader:
     def __init__(self, cache_folder: Path | None) -> None:
         self.cache_folder = cache_folder
         self._known: dict[File, Facts] = {}
-        self._ahead: dict[File, Future[Scratch]] = {}
+        self._ahead: dict[WheelMember, Future[Scratch]] = {}
 
     def read(self, file: File) -> Facts:
         # In their order, so that inflated files don't pile up on the disk.
         while file in self._ahead:
-            first = next(iter(self._ahead))
-            self._known[first] = self._read(first, self._ahead.pop(first))
+            first, job = next(iter(self._ahead.items()))
+            # Rather than wait, take one that no thread has begun.
+            last, spare = next(reversed(self._ahead.items()))
+            if not job.done() and last is not first and spare.cancel():
+                del self._ahead[last]
+                self._known[last] = self._read(last, partial(last.inflated_for_images, Event()))
+            else:
+                self._known[first] = self._read(first, self._ahead.pop(first).result)
         if file not in self._known:
             self._known[file] = self._read(file, None)
         return self._known[file]
@@ -73,8 +80,9 @@ class Reader:
             return
         from concurrent.futures import ThreadPoolExecutor  # it brings `logging`
 
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
-        interval, abandoned = sys.getswitchinterval(), threading.Event()
+        # One core is left to this thread, so that the largest file has one to itself.
+        pool = ThreadPoolExecutor(max(min((os.cpu_count() or 1) - 1, _MOST_THREADS), 1))
+        interval, abandoned = sys.getswitchinterval(), Event()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
             self._ahead |= {
@@ -95,14 +103,14 @@ class Reader:
             return looks_native(file.read(SNIFF_LENGTH)) and not (entry and entry.exists())
         return False
 
-    def _read(self, file: File, ahead: "Future[Scratch] | None") -> Facts:
+    def _read(self, file: File, inflated: Callable[[], Scratch] | None) -> Facts:
         try:
             if not looks_native(file.read(SNIFF_LENGTH)):
                 return Facts()
             entry = self._cache_entry(file)
-            if entry and not ahead and (images := _load(entry)) is not None:
+            if entry and not inflated and (images := _load(entry)) is not None:
                 return Facts(images)
-            with (ahead.result() if ahead else file).mapped() as content:
+            with (inflated() if inflated else file).mapped() as content:
                 images = read_images(content)
         except NotKept:
             return self._read(file, None)
