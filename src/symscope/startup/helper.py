@@ -1,11 +1,15 @@
 """A list of tasks, shared with a forked process that starts from the front."""
 
+# Windows lacks several of these calls, and never gets past `can_fork`.
+# mypy: disable-error-code="attr-defined"
+
 import gc
 import mmap
 import os
 import pickle
 import select
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryFile
@@ -17,8 +21,9 @@ _LENGTH = 8
 
 def can_fork() -> bool:
     """Only on Linux, with a second core, and with no other thread whose locks would be copied."""
-    with suppress(OSError, AttributeError):
-        return len(os.listdir("/proc/self/task")) == 1 and len(os.sched_getaffinity(0)) > 1
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return len(os.listdir("/proc/self/task")) == 1 and len(os.sched_getaffinity(0)) > 1
     return False
 
 
