@@ -26,5 +26,5 @@ def members(contents: Contents, strings: bytes) -> Iterator[tuple[str, str]]:
 def _holds_all_of_ffmpeg(contents: Contents, strings: bytes) -> bool:
     """Each of FFmpeg's shared libraries quotes the options of the whole build."""
     parts = (b"libavcodec license: ", b"libavformat license: ", b"Lavc", b"Lavf")
-    has_parts = sum(part in strings for part in parts) >= 2 and b" --enable-lib" in strings
+    has_parts = b" --enable-lib" in strings and sum(part in strings for part in parts) >= 2
     return has_parts and not any(map(_FFMPEG_FUNCTION.match, contents.imported))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -60,9 +61,8 @@ class Traces:
         self.types = {b"_ZTS" + name for name in _ITANIUM_TYPE.findall(self.strings)}
         self.types |= {b"?" + name for name in _MSVC_TYPE.findall(self.strings)}
         self.defined = self.contents.defined | self.types
-        self.explained: set[bytes] = (
-            set()
-        )  # by an Identifier, so that the next one passes them over
+        # Claimed by one Identifier, so that the next passes them over.
+        self.explained: set[bytes] = set()
         self.paths = source_paths(self.strings, self.contents.source_files)
         self.folders = list(library_folders(self.paths))
         self.by_convention = dict(families.members(self.contents, self.strings))
@@ -78,6 +78,8 @@ class Identifier:
         self.components = list({c.name: c for c in reversed(components)}.values())[::-1]
         self._by_spelling = {key: c for c in reversed(self.components) for key in c.spellings}
         self._symbols = SymbolIndex(self.components)
+        # Nearly every binary needs the same few system libraries.
+        self.owners_of_file = cache(self._owners_of_file)
         self._literals = any_of(
             form.encode() for c in self.components for s in c.strings for form in _forms_of(s)
         )
@@ -121,8 +123,8 @@ class Identifier:
             re.sub(r"[-_](with-.*|cpp|cmake|sys|ep|git)$", "", name)
         )
 
-    def owners_of_file(self, file_name: str) -> list[Component]:
-        return [c for c in self.components if c.files and c.owns_file(file_name)]
+    def _owners_of_file(self, file_name: str) -> tuple[Component, ...]:
+        return tuple(c for c in self.components if c.files and c.owns_file(file_name))
 
     def _by_file_name(self, traces: Traces) -> Iterator[_Clue]:
         # A binding or plug-in is often named after its library, and an import library always is.

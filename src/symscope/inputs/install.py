@@ -77,7 +77,8 @@ class Install:
     @cached_property
     def _candidates(self) -> dict[str, File | None]:
         """The installed files that may be native code."""
-        paths = {p for p in self._not_source if _NATIVE_NAME.search(p) or not self._is_in_tests(p)}
+        libraries = self.named_as_libraries
+        paths = {p for p in self._not_source if p in libraries or not self._is_in_tests(p)}
         return {path: self.layout.tree.file(path) for path in sorted({*paths, *self.named_paths})}
 
     @cached_property
@@ -107,7 +108,8 @@ class Install:
             with suppress(MalformedBinary, *READ_ERRORS):
                 if file := self.layout.tree.file(path):
                     with file.mapped() as content:
-                        yield from [path] * seems_a_module(content)
+                        if seems_a_module(content):
+                            yield path
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:

@@ -144,5 +144,6 @@ class Inventory:
                     continue
                 is_new = name_key(implied.name) not in self._found
                 own = self.add(implied, None, "", [f"implied by {found.component.name}"])
-                pending += [own] * is_new
                 own.files |= dict.fromkeys(holders)
+                if is_new:
+                    pending.append(own)

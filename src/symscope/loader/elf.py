@@ -144,7 +144,7 @@ class ElfProcess(Process):
             if references.use is Use.COPY and candidate is asker.library:
                 continue
             taken = self._offered(candidate, references, asker)
-            if lost := [both for earlier in bound if (both := taken & earlier)]:
+            if taken and (lost := [both for earlier in bound if (both := taken & earlier)]):
                 taken = taken.difference(*lost)
             if taken:
                 if candidate is asker.library and reason is not Reason.SYMBOLIC:

@@ -128,15 +128,10 @@ class DynamicSymbols:
 
     def references(self, needed: list[str]) -> tuple[References, ...]:
         table, versions = self._table, self._version_tables
-        infos, others, entries, all_names = (
-            table.infos,
-            table.others,
-            self._version_entries,
-            table.names,
-        )
+        infos, others, entries = table.infos, table.others, self._version_entries
         alike: dict[tuple[int, int, int, int], list[bytes]] = defaultdict(list)
         for index, kind in zip(self._relocated, self._relocation_types, strict=True):
-            alike[kind, infos[index], others[index], entries[index]].append(all_names[index])
+            alike[kind, infos[index], others[index], entries[index]].append(table.names[index])
         types = c.RELOCATION_TYPES[self._file.machine]
         uses = dict.fromkeys(types.static_tls, Use.STATIC_TLS)
         uses |= {types.copy: Use.COPY, types.jump_slot: Use.CALL}
