@@ -177,3 +177,24 @@ def test_comment_in_a_list_of_names_hides_no_way_to_native_code(package):
     wrapper = "from pkg._ext import (  # noqa (F401)\n    run,\n)\n"
 
     assert package("from . import wrapper", wrapper=wrapper).steps() == ["import pkg.wrapper"]
+
+
+def test_costly_constant_of_another_module_leaves_both_branches_possible(package):
+    config = """
+        def clean(d):
+            return {k: clean(v) for k, v in d.items() if clean(v)} if isinstance(d, dict) else d
+        CONFIG = clean({"a": {"b": {"c": {"d": {"e": {"f": {"g": {"h": {"i": {"j": 1}}}}}}}}}})
+    """
+    source = "from .config import CONFIG\nif CONFIG['a']:\n    from . import _ext"
+
+    assert package(source, config=config).steps() == [{"maybe": ["import pkg._ext"]}]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_load_counts_after_a_comment_but_not_in_one(install, newline):
+    def may_load(*lines):
+        world = install({"pkg/__init__.py": newline.join(["# dlopen", *lines]).encode()})
+        return world.startup.may_load(world.distribution)
+
+    assert not may_load("import ctypes")
+    assert may_load("import ctypes", "def load(): ctypes.CDLL('liba.so')  # on demand")

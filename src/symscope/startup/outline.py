@@ -28,6 +28,7 @@ _PROSE = re.compile(_NO_CODE)
 _DYNAMIC_IMPORT = re.compile(rb"(?:import_module|__import__)\(\s*['\"]([\w.]+)['\"]")
 _MAY_IMPORT = re.compile(rb"(?:^|[:;])\s*+(?:from|import)\b|import_[m_]")
 _COMMENT = re.compile(rb"#.*")
+_COMMENT_LINE = re.compile(rb"[ \t]*#[^\r\n]*")
 _IMPORTED_NAME = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
 _SHARED_LETTERS = (b"oad", b"pe")  # of load_library and FileLoader; of ctypes, dlopen and spec
 _LONG_QUOTES = (b'"""', b"'''")
@@ -51,7 +52,14 @@ class LoadSearch:
         self._pattern = re.compile(b"|".join(words))
 
     def find(self, text: bytes) -> re.Match[bytes] | None:
-        return self._pattern.search(text) if _has_any(text, self._parts) else None
+        """The first that is not on a line of comment."""
+        found = self._pattern.search(text) if _has_any(text, self._parts) else None
+        while found:
+            comment = _COMMENT_LINE.match(text, text.rfind(b"\n", 0, found.start()) + 1)
+            if not comment or comment.end() <= found.start():
+                break
+            found = self._pattern.search(text, comment.end())
+        return found
 
     def hits(self, text: bytes) -> bool:
         """Of a whole file."""

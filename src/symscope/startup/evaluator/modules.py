@@ -41,6 +41,7 @@ from symscope.startup.syntax import LARGEST_PARSED_WHOLE, Program, try_parse
 _FUEL = 250_000
 _FUEL_FOR_A_STATEMENT = 100_000
 _FUEL_WITHOUT_LOADS = 5_000  # for a statement
+_FUEL_FOR_A_CONSTANT = 1_000  # of that, for another module's value
 # A function of a module up to this size is followed even if it shows no load.
 _SMALL_HELPER = 3 << 10
 # A module that loads nothing gets its constants only from modules up to this size.
@@ -318,14 +319,21 @@ class Evaluator(Statements):
         scope = self._new_scope(module, path)
         self._modules[module if is_whole else f"{module}:{name}"] = scope
         self._helper_depth += 1
+        spared = 0 if self._is_keen else max(self.fuel - _FUEL_FOR_A_CONSTANT, 0)
+        self.fuel -= spared
         try:
             with self.aside():
                 for node in program.body:
                     self._module_statement(node, program, scope)
         except Signal:
             pass  # what it defined before it stopped is all that can be known
+        except OutOfBudget:
+            if not spared:
+                raise
+            scope.names.clear()  # so the asker carries on, with both sides of its condition
         finally:
             self._helper_depth -= 1
+            self.fuel += spared
         return scope
 
 
