@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # slow to import, and many wheels require nothing
     from packaging.requirements import Requirement
 
 _PROJECT_NAME = re.compile(r"[\w.-]+")
+_OF_AN_EXTRA = re.compile(r"; ?extra ?== ?(['\"])[\w.-]+\1$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +37,17 @@ class Distribution:
         """Every `Requires-Dist`, whatever its marker."""
         return tuple(_valid_requirements(header_values(self.metadata, b"Requires-Dist")))
 
+    @cached_property
+    def _plain_requirements(self) -> tuple["Requirement", ...]:
+        """Most are plainly an extra's, and slow to parse."""
+        lines = header_values(self.metadata, b"Requires-Dist")
+        return tuple(_valid_requirements(filterfalse(_OF_AN_EXTRA.search, lines)))
+
     def dependencies(self, machine: Machine) -> dict[str, "Requirement"]:
         """What a plain install brings on this machine, by normalised name."""
         return {
             canonicalize_name(requirement.name): requirement
-            for requirement in self.requirements
+            for requirement in self._plain_requirements
             if holds_on(requirement, machine)
         }
 

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from io import FileIO
 from itertools import takewhile
 from threading import Event
 from typing import Protocol, cast
@@ -69,8 +70,8 @@ class DiskFile:
         return f"{self.path}:{stamp_from(os.stat(self.path))}"
 
     def read(self, limit: int = -1) -> bytes:
-        with open(self.path, "rb", buffering=0) as stream:
-            return stream.read(limit)
+        with FileIO(self.path) as stream:
+            return stream.read(self.size if limit < 0 else limit)  # saves seeking the end
 
     def checksum(self) -> int:
         with self.mapped() as content:

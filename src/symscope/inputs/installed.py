@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import filterfalse, repeat
-from operator import attrgetter
 
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
@@ -71,7 +70,8 @@ def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
         for top in {relative.partition("/")[0] for relative in recorded}:
             tops.setdefault(top, None if is_shadowed else found)
         if not is_shadowed:
-            paths = map(posixpath.normpath, map(f"{site}/".__add__, recorded))
+            joined = map(f"{site}/".__add__, recorded)
+            paths = (posixpath.normpath(p) if "./" in p or "//" in p else p for p in joined)
             layout.owners.update(zip(paths, repeat(found)))
     for path in filterfalse(layout.owners.__contains__, walk(site, layout.unreadable_folders)):
         top = path[len(site) + 1 :].partition("/")[0]
@@ -98,8 +98,11 @@ def _recorded(folder: str) -> list[str]:
     """Without bytecode, which is half of most lists."""
     lines = os.fsdecode(read_file(f"{folder}/RECORD")).replace("\\", "/").splitlines()
     with suppress(csv.Error):
-        rows = csv.reader(line for line in lines if "/__pycache__/" not in line)
-        return [row[0] for row in rows if row]
+        return [
+            next(csv.reader([line]))[0] if line[0] == '"' else line.partition(",")[0]
+            for line in lines
+            if line and "/__pycache__/" not in line
+        ]
     return []
 
 
@@ -110,17 +113,17 @@ def walk(top: str, unreadable: dict[str, str]) -> Iterator[str]:
     while pending:
         folder = pending.pop()
         try:
-            entries = sorted(os.scandir(host_path(folder)), key=attrgetter("name"))
+            entries = {entry.name: entry for entry in os.scandir(host_path(folder))}
         except OSError as error:
             unreadable[folder] = f"the folder cannot be listed ({error.strerror})"
             continue
-        if folder != top and not _ENVIRONMENT_MARKS.isdisjoint(map(attrgetter("name"), entries)):
+        if folder != top and not entries.keys().isdisjoint(_ENVIRONMENT_MARKS):
             continue
-        for entry in entries:
-            path = f"{folder}/{entry.name}"
+        for name in sorted(entries):
+            path, entry = f"{folder}/{name}", entries[name]
             if not os.path.isdir(entry) if entry.is_symlink() else not entry.is_dir():
                 yield path
-            elif entry.name not in _NEVER_INSTALLED and _is_new(entry, seen):
+            elif name not in _NEVER_INSTALLED and _is_new(entry, seen):
                 pending.append(path)
 
 

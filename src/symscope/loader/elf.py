@@ -106,12 +106,10 @@ class ElfProcess(Process):
     def _bind(self, asker: Loaded, scope: Scope) -> list[Bindings]:
         if not asker.image.references:
             return []
-        first_places = dict(reversed(scope))
-        scope = [(library, first_places[library]) for library in dict(scope)]
-        key = (asker.library, *(edge.target.library for edge in asker.edges), *scope)
-        known = self.world.known_bindings
+        known, key = self.world.known_bindings, lookup_key(asker, scope)
         if key not in known:
-            groups = asker.image.references
+            first_places, groups = dict(reversed(scope)), asker.image.references
+            scope = [(library, first_places[library]) for library in dict(scope)]
             known[key] = tuple(b for group in groups for b in self._look_up(asker, group, scope))
         found: list[Bindings] = []
         for bindings in known[key]:
@@ -170,6 +168,11 @@ class ElfProcess(Process):
                 pending -= taken
         if pending:
             yield Bindings(pending, references, Outcome.MISSING, Reason.UNDEFINED)
+
+
+def lookup_key(asker: Loaded, scope: Scope) -> tuple[object, ...]:
+    """All that decides which definitions a search finds."""
+    return (asker.library, *(edge.target.library for edge in asker.edges), *scope)
 
 
 def usable_exports(candidate: Library, names: frozenset[bytes], use: Use) -> frozenset[bytes]:

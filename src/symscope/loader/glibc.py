@@ -2,13 +2,20 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from itertools import islice, takewhile
 from typing import Self
 
 from symscope.binary.model import Need, References, SymbolVersion, Trait, Use, VersionNeed
 from symscope.loader import glibc_paths
-from symscope.loader.elf import ElfProcess, expected_in, static_tls_holders, usable_exports
+from symscope.loader.elf import (
+    ElfProcess,
+    Scope,
+    expected_in,
+    lookup_key,
+    static_tls_holders,
+    usable_exports,
+)
 from symscope.loader.model import (
     Bindings,
     Edge,
@@ -142,7 +149,6 @@ class Glibc(ElfProcess):
         global_scope, local_scope = self._scopes(search_list)
         mode = load.request.mode
         scope = [*local_scope, *global_scope] if mode.deepbind else [*global_scope, *local_scope]
-        is_lazy = mode.lazy or load is self.start
         new = set(load.added)
         # Versions are checked for the whole load before anything is relocated.
         load.faults += [fault for loaded in load.added for fault in _missing_versions(loaded)]
@@ -152,19 +158,31 @@ class Glibc(ElfProcess):
                 continue
             is_symbolic = loaded.image.symbolic and not mode.deepbind and loaded is not self.main
             own = [(loaded.library, Reason.SYMBOLIC)] if is_symbolic else []
-            bindings = self._bind(loaded, [*own, *scope])
-            load.faults += _stripped_of_versions(loaded, bindings)
-            was_sound, entered_before = not load.fails, len(self._unique)
-            bindings = [b for found in bindings for b in self._share_unique(found)]
-            if loaded.library.with_traits(Trait.PROTECTED):
-                bindings = [b for found in bindings for b in _keep_protected(loaded, found)]
-            loaded.bindings = tuple(_explain_missing(loaded, bindings))
-            lazy_calls = is_lazy and not loaded.image.binds_now
-            self._note_missing(loaded, load, lazy_calls)
-            if load is not self.start:
-                self._reserve_static_tls(loaded, load)
-            if was_sound and load.fails:
-                self._unique_at_fault = self._unique_until_missing(loaded, entered_before)
+            self._relocate_one(loaded, [*own, *scope], load)
+
+    def _relocate_one(self, loaded: Loaded, scope: Scope, load: Load) -> None:
+        settled, key = self.world.settled_bindings, lookup_key(loaded, scope)
+        if key in settled:
+            loaded.bindings = settled[key]
+            return
+        bindings = self._bind(loaded, scope)
+        load.faults += _stripped_of_versions(loaded, bindings)
+        was_sound, entered_before = not load.fails, len(self._unique)
+        if any(unique := list(map(_unique_names, bindings))):
+            bindings = [b for split in map(self._share_unique, bindings, unique) for b in split]
+        if loaded.library.with_traits(Trait.PROTECTED):
+            bindings = [b for found in bindings for b in _keep_protected(loaded, found)]
+        loaded.bindings = tuple(_explain_missing(loaded, bindings))
+        is_lazy = load.request.mode.lazy or load is self.start
+        self._note_missing(loaded, load, is_lazy and not loaded.image.binds_now)
+        holders = static_tls_holders(loaded)
+        if load is not self.start:
+            self._reserve_static_tls(loaded, holders, load)
+        if was_sound and load.fails:
+            self._unique_at_fault = self._unique_until_missing(loaded, entered_before)
+        is_complete = all(found.outcome in (Outcome.BOUND, Outcome.WEAK_NULL) for found in bindings)
+        if is_complete and not (load.faults or holders or any(unique)):
+            settled[key] = loaded.bindings
 
     def _unique_until_missing(self, asker: Loaded, entered_before: int) -> dict[bytes, Library]:
         """Relocation stops at the first name that is missing."""
@@ -191,14 +209,12 @@ class Glibc(ElfProcess):
         refused = {v for v in set(map(versions.get, tagged)) if v and not _accepted(v, wanted)}
         return found - {n for n in tagged if versions.get(n) in refused} if refused else found
 
-    def _share_unique(self, found: Bindings) -> Iterator[Bindings]:
-        target = found.target
-        is_shared = found.outcome is Outcome.BOUND and found.references.use is not Use.COPY
-        if not (target and is_shared) or target.perhaps_unique.isdisjoint(found.names):
+    def _share_unique(self, found: Bindings, unique: Set[bytes]) -> Iterator[Bindings]:
+        if not (unique and (target := found.target)):
             yield found
             return
         elsewhere: dict[Library, set[bytes]] = {}
-        for name in _unique_among(found.names, target, found.references.version):
+        for name in unique:
             if (first := self._unique.setdefault(name, target)) is not target:
                 elsewhere.setdefault(first, set()).add(name)
         for first in sorted(elsewhere, key=lambda library: library.name):
@@ -208,9 +224,9 @@ class Glibc(ElfProcess):
         if found.names:
             yield found
 
-    def _reserve_static_tls(self, asker: Loaded, load: Load) -> None:
+    def _reserve_static_tls(self, asker: Loaded, holders: list[Library], load: Load) -> None:
         """Initial-exec TLS takes its module's whole block from a small fixed surplus."""
-        for holder in static_tls_holders(asker):
+        for holder in holders:
             if holder in self.static_tls or self.loaded[holder] in self.start.added:
                 continue
             size = self._static_tls_cost(holder)
@@ -248,7 +264,12 @@ def _accepted(versions: tuple[SymbolVersion, ...], wanted: str | None) -> Symbol
     return next((v for v in versions if v.oldest), defaults[0] if len(defaults) == 1 else None)
 
 
-def _unique_among(names: frozenset[bytes], target: Library, wanted: str | None) -> set[bytes]:
+def _unique_names(found: Bindings) -> Set[bytes]:
+    """Those for which the process's table of unique symbols has the last word."""
+    names, target, wanted = found.names, found.target, found.references.version
+    is_shared = found.outcome is Outcome.BOUND and found.references.use is not Use.COPY
+    if not (target and is_shared) or target.perhaps_unique.isdisjoint(names):
+        return frozenset()
     unique = set(names & target.with_traits(Trait.UNIQUE))
     versions = target.image.versions
     for name in names & target.with_several_versions:

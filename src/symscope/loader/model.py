@@ -216,7 +216,7 @@ class Loaded:
         return found
 
 
-class Purpose(Enum):
+class Purpose(StrEnum):
     MODULE = auto()
     CTYPES = auto()
     PLUG_IN = auto()

@@ -21,6 +21,8 @@ class World:
         self._placeholders: dict[tuple[str, Supplier | None], Library] = {}
         # The same library meets the same scope in many scenarios.
         self.known_bindings: dict[tuple[object, ...], tuple[Bindings, ...]] = {}
+        # Those that nothing else in a process can change, and that leave no trace in it.
+        self.settled_bindings: dict[tuple[object, ...], tuple[Bindings, ...]] = {}
         self.known_offers: dict[tuple[Library, References], frozenset[bytes]] = {}
 
     def library_of(self, binary: Binary) -> Library | None:

@@ -180,7 +180,8 @@ class Outline:
         found = fresh = set(names)
         while fresh:
             others = (s for s in self.sections if s.name and s.name not in found)
-            fresh = {section.name for section in others if uses(section.text, fresh)}
+            named = [name for name in fresh if name.encode() in self.source]
+            fresh = {section.name for section in others if uses(section.text, named)}
             found = found | fresh
         classes = {s.name.encode() for s in self.sections if s.is_class and s.name in found}
         assignments = (_INSTANCE.match(s.text) for s in self.sections if classes)
