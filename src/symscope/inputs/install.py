@@ -4,10 +4,10 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from symscope.binary.model import Image, Kind
 from symscope.binary.read import seems_a_module
@@ -193,14 +193,18 @@ class Install:
     def is_test_data(self, binary: Binary) -> bool:
         return binary.path not in self.named_paths and self._is_in_tests(binary.path)
 
-    def _is_in_tests(self, path: str) -> bool:
+    @cached_property
+    def _is_in_tests(self) -> Callable[[str], bool]:
+        return cache(self._has_a_tests_path)
+
+    def _has_a_tests_path(self, path: str) -> bool:
         *folders, leaf = self.layout.display(path).split("/")
         if not _TEST_FOLDERS.isdisjoint(map(str.lower, folders)):
             return True
         # In a build tree or among the installed commands, such a program is meant to work.
         owner = self.layout.owners.get(path)
-        is_packaged = owner and owner.metadata and not is_within(path, self.layout.scripts_dir)
-        return bool(is_packaged and _TEST_PROGRAM.fullmatch(leaf))
+        is_packaged_test = owner and owner.metadata and _TEST_PROGRAM.fullmatch(leaf)
+        return bool(is_packaged_test and not is_within(path, self.layout.scripts_dir))
 
     def floor_for(self, owner: Distribution | None) -> Release | None:
         """The oldest system release on which a distribution's files must work."""

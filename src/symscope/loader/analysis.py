@@ -1,10 +1,10 @@
 """The result of loading an install in every way that matters. Rules and views read only this."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 
 from symscope.inputs.distribution import Distribution
@@ -146,8 +146,10 @@ class Analysis:
             key=lambda module: (module.partition(".")[0] != top, len(module), module),
         )
 
-    def is_subject(self, library: Library) -> bool:
-        return library.binary is not None and self.install.is_subject(library.binary)
+    @cached_property
+    def is_subject(self) -> Callable[[Library], bool]:
+        install = self.install
+        return cache(lambda library: bool(library.binary and install.is_subject(library.binary)))
 
     def display(self, library: Library) -> str:
         return self.install.layout.display(library.name) if library.binary else library.name

@@ -30,18 +30,17 @@ def unchecked(analysis: Analysis) -> Iterator[Unchecked]:
     for loaded, _, scenario in analysis.each_loaded():
         if not analysis.is_subject(loaded.library):
             continue
-        name = analysis.display(loaded.library)
         for edge in loaded.edges:
             if supplier := edge.target.library.supplier or _assumption(edge, scenario):
                 groups[supplier].libraries.add(edge.need.name)
-                groups[supplier].files[name] = None
+                groups[supplier].files[analysis.display(loaded.library)] = None
         for bindings in loaded.bindings:
             if not bindings.supplier:
                 continue
             warned_of = unlinked(loaded, bindings) if scenario.is_reached else set()
             if names := bindings.names - warned_of:
                 groups[bindings.supplier].symbols |= names
-                groups[bindings.supplier].files[name] = None
+                groups[bindings.supplier].files[analysis.display(loaded.library)] = None
     for supplier, found in _merged(groups).items():
         if supplier.source not in (Source.DESKTOP, Source.PACKAGE_MANAGER):  # these are warnings
             yield _described(analysis, supplier, found)

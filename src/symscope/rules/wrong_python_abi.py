@@ -89,8 +89,8 @@ def _suffixes(analysis: Analysis) -> Iterator[_Found]:
         module, match = name.partition(".")[0], _VERSIONED_SUFFIX.search(name)
         if not match or module not in library.image.entry_points:
             continue
-        beside = install.layout.tree.list_dir(folder)
-        twins = [n for n in beside if n.startswith(f"{module}.") and n.endswith((".so", ".pyd"))]
+        beside, stem = install.layout.tree.list_dir(folder), f"{module}."
+        twins = [n for n in beside if n.startswith(stem) and n.endswith((".so", ".pyd"))]
         is_wide = _oldest_of_many(library.owner) and not install.is_environment
         is_one_version = "abi3" not in match[0] and len(twins) == 1
         if not any(module + suffix in twins for suffix in accepted):

@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from itertools import compress, repeat
 from operator import and_, gt, itemgetter
-from typing import TypeVar, cast
+from typing import Any, cast
 
 from symscope.binary.elf import constants as c
 from symscope.binary.elf.dynamic import Dynamic
@@ -15,7 +15,6 @@ from symscope.binary.elf.versions import Versions
 from symscope.binary.model import Lookup, References, SymbolVersion, Trait, Use, VersionNeed
 from symscope.binary.source import MalformedBinary, strings_at
 
-_T = TypeVar("_T")
 # glibc, which has the most, defines one name in about six.
 _MOST_VERSIONS = 256
 _BINDING_TRAITS = {c.STB_GLOBAL: 0, c.STB_WEAK: Trait.WEAK, c.STB_GNU_UNIQUE: Trait.UNIQUE}
@@ -78,7 +77,8 @@ class DynamicSymbols:
             offset = dynamic.offset(c.DT_VERSYM, what)
             self._version_entries = self._file.source.integers("H", offset, count, what)
         self._read_exports(slice(hashed.start, hashed.stop))
-        self._relocated_names = _at(self._relocated, self._table.names)
+        self._relocated_of = _picker(self._relocated)
+        self._relocated_names = self._relocated_of(self._table.names)
 
     def _read_exports(self, hashed: slice) -> None:
         table, regions = self._table, _Regions(self._file)
@@ -135,7 +135,7 @@ class DynamicSymbols:
     def references(self, needed: list[str]) -> tuple[References, ...]:
         table, versions = self._table, self._version_tables
         columns = (table.infos, table.others, self._version_entries)
-        keys = zip(self._relocation_types, *(_at(self._relocated, x) for x in columns), strict=True)
+        keys = zip(self._relocation_types, *map(self._relocated_of, columns), strict=True)
         alike: dict[tuple[int, ...], list[bytes]] = defaultdict(list)
         for names, name in zip(map(alike.__getitem__, keys), self._relocated_names, strict=True):
             names.append(name)
@@ -163,9 +163,9 @@ class DynamicSymbols:
         )
 
 
-def _at(indexes: Sequence[int], column: Sequence[_T]) -> Sequence[_T]:
+def _picker(indexes: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
     # Given one index, itemgetter returns no tuple.
-    return itemgetter(*indexes)(column) if len(indexes) > 1 else [column[i] for i in indexes]
+    return itemgetter(*indexes) if len(indexes) > 1 else lambda rows: [rows[i] for i in indexes]
 
 
 def _traits_of(regions: "_Regions", info: int, other: int, section: int, place: int) -> int | None:
