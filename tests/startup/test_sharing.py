@@ -1,8 +1,10 @@
 """A second process reads an environment's Python, and changes no result."""
 
 import os
+import select
 import sys
 import time
+from itertools import islice
 
 import pytest
 
@@ -10,6 +12,7 @@ import symscope
 from symscope import remembered
 from symscope.inputs.install import Install
 from symscope.startup import sharing
+from symscope.startup.evaluator.modules import Evaluator
 from symscope.startup.helper import Helper, can_fork
 from symscope.startup.startup import Startup
 from tests.support.wheels import unpack
@@ -32,7 +35,7 @@ def site(linux, tmp_path):
 
 @pytest.fixture
 def read_here(monkeypatch):
-    """The distributions that this process read for itself. The child gets the first claim."""
+    """The distributions that this process read for itself. The child gets to finish first."""
     names, loading_modules, start = [], Startup.loading_modules, Helper.__init__
 
     def noted(startup, distribution):
@@ -41,8 +44,9 @@ def read_here(monkeypatch):
 
     def start_and_wait(helper, *arguments):
         start(helper, *arguments)
-        while not helper.has_news():
-            time.sleep(0.01)
+        hang_up = select.poll()
+        hang_up.register(helper._lengths, select.POLLHUP)
+        hang_up.poll()
 
     monkeypatch.setattr(sharing, "_FEWEST_FILES", 0)
     monkeypatch.setattr(sharing, "can_fork", lambda: True)
@@ -57,6 +61,19 @@ def rules(site):
 
 def test_the_childs_steps_are_replayed(site, read_here):
     assert (rules(site), read_here) == ([], [])
+
+
+def test_one_distribution_can_be_shared(site, read_here, monkeypatch):
+    work, evaluated, run = sharing.Sharing._work, [], Evaluator.run
+
+    def noted(evaluator, program):
+        evaluated.append(evaluator.module)
+        return run(evaluator, program)
+
+    monkeypatch.setattr(sharing.Sharing, "_work", lambda own, tasks: work(own, islice(tasks, 1)))
+    monkeypatch.setattr(Evaluator, "run", noted)
+
+    assert (rules(site), read_here, evaluated) == ([], ["pkg"], [])
 
 
 def test_an_edit_to_a_file_that_only_the_child_read_is_seen(site, read_here, monkeypatch):

@@ -194,7 +194,7 @@ def test_costly_constant_of_another_module_leaves_both_branches_possible(package
 def test_a_load_counts_after_a_comment_but_not_in_one(install, newline):
     def may_load(*lines):
         world = install({"pkg/__init__.py": newline.join(["# dlopen", *lines]).encode()})
-        return world.startup.may_load(world.distribution)
+        return world.startup.mentioning_loads(world.distribution)
 
     assert not may_load("import ctypes")
     assert may_load("import ctypes", "def load(): ctypes.CDLL('liba.so')  # on demand")

@@ -22,7 +22,8 @@ class Packages:
         early = None if likely is None else Startup(install.layout, likely)
         for distribution in install.layout.distributions.values():
             if early and not distribution.companion:
-                early.read_ahead(distribution)
+                early.follow_extensions(distribution)
+                early.follow_loading_modules(distribution)
         self._extensions = [
             path
             for path, binary in install.binaries.items()

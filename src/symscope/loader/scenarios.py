@@ -177,7 +177,8 @@ class _Planner:
             # Of several builds of one module, only one is meant for this Python.
             single = (x for x in modules if builds[x.image.entry_points] == 1)
             return [x for x in single if "." + _leaf(x.name).partition(".")[2] in suffixes]
-        return roots if len(roots) == 1 and self._packages.startup.may_load(distribution) else []
+        is_opened = len(roots) == 1 and self._packages.startup.mentioning_loads(distribution)
+        return roots if is_opened else []
 
     def _not_yet_loaded(self, distribution: Distribution) -> Iterable[Library]:
         """Those that nothing needs come first: a bundled library may rely on its user's rpath."""

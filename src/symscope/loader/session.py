@@ -85,10 +85,10 @@ class Session:
         return all(map(self._step, body, repeat(line)))
 
     def _step(self, step: Step, importer: Line | None) -> bool:
+        if type(step) is steps.Import:  # nearly all are, and `match` is slow
+            return self._import(step.module, step.line)
         process = self.process
         match step:
-            case steps.Import():
-                return self._import(step.module, step.line)
             case steps.LoadExtension():
                 mode = self._dlopen_modes[-1]
                 return self._load(step.path, Purpose.MODULE, mode, step.line or importer)

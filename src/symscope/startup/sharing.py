@@ -15,11 +15,17 @@ from symscope.startup.steps import Step
 _FEWEST_FILES = 1000
 
 
+class _Task(NamedTuple):
+    distribution: Distribution
+    # The search reads most of its files, and needs little of what following its extensions finds.
+    is_search: bool
+
+
 class _Report(NamedTuple):
     """What the child has learnt since its last one."""
 
     extensions: frozenset[str]  # its guess, on which the rest depends
-    distribution: str
+    task: int
     loading_modules: list[str]
     steps: dict[str, tuple[Step, ...]]
     unreadable: dict[str, str]
@@ -33,14 +39,16 @@ class Sharing:
     def __init__(self, install: Install, is_wanted: bool) -> None:
         self.install = install
         self._helper: Helper[_Report] | None = None
-        self._delivered: dict[str, list[str]] = {}
+        self._delivered: dict[_Task, list[str]] = {}
         layout = install.layout
         everyone = layout.distributions.values()
         holders = self._holders = set(map(layout.owners.get, install.named_as_libraries))
         # In the order in which their imports are replayed. Pure ones are left to whoever is idle.
-        self._tasks = sorted(
+        ordered = sorted(
             (d for d in everyone if not d.companion), key=lambda d: (d not in holders, d.name)
         )
+        self._tasks = [_Task(d, is_search) for d in ordered for is_search in (False, True)]
+        self._numbers = {task: number for number, task in enumerate(self._tasks)}
         is_worth_it = holders and self._tasks and len(layout.owners) >= _FEWEST_FILES
         # Two processes would share an open wheel's position.
         if is_wanted and not layout.has_wheels and is_worth_it and can_fork():
@@ -60,14 +68,14 @@ class Sharing:
         extensions = frozenset(self.install.modules_at_a_glance())
         startup, seen = Startup(self.install.layout, extensions), self.install.layout.tree.seen
         steps_sent, stamps_sent = 0, len(seen.stamps)
-        for distribution in map(self._tasks.__getitem__, tasks):
-            loading = startup.read_ahead(distribution)
+        for number in tasks:
+            loading = _perform(self._tasks[number], startup)
             steps = dict(islice(startup.known_steps.items(), steps_sent, None))
             stamps = dict(islice(seen.stamps.items(), stamps_sent, None))
             steps_sent, stamps_sent = len(startup.known_steps), len(seen.stamps)
             yield _Report(
                 extensions,
-                distribution.name,
+                number,
                 loading,
                 steps,
                 dict(startup.unreadable),
@@ -76,19 +84,26 @@ class Sharing:
             )
 
     def loading_modules(self, startup: Startup, distribution: Distribution) -> list[str]:
-        """As `startup` gives them. Rather than wait, this takes a later task."""
-        tasks = self._tasks
-        if self._helper and distribution in tasks:
-            is_childs = not self._helper.claim(tasks.index(distribution))
-            while is_childs and self._helper and distribution.name not in self._delivered:
-                free = filter(self._helper.claim, self._spare_tasks(self._helper, distribution))
-                if not self._helper.has_news() and (task := next(free, None)) is not None:
-                    self._delivered[tasks[task].name] = startup.read_ahead(tasks[task])
-                else:
-                    self._adopt(self._helper.receive(), startup)
-        if distribution.name not in self._delivered:
-            self._delivered[distribution.name] = startup.loading_modules(distribution)
-        return self._delivered[distribution.name]
+        """As `startup` gives them."""
+        following, search = _Task(distribution, False), _Task(distribution, True)
+        if self._helper and search in self._numbers:
+            childs = [t for t in (following, search) if not self._helper.claim(self._numbers[t])]
+            if search not in childs:
+                startup.mentioning_loads(distribution)
+            for task in childs:
+                self._wait_for(task, startup)
+        if search not in self._delivered:
+            self._delivered[search] = startup.loading_modules(distribution)
+        return self._delivered[search]
+
+    def _wait_for(self, task: _Task, startup: Startup) -> None:
+        """Rather than sit idle, this takes a later one."""
+        while (helper := self._helper) and task not in self._delivered:
+            spare = () if helper.has_news() else self._spare_tasks(helper, task.distribution)
+            if (number := next(filter(helper.claim, spare), None)) is None:
+                self._adopt(helper.receive(), startup)
+            else:
+                self._delivered[self._tasks[number]] = _perform(self._tasks[number], startup)
 
     def _spare_tasks(self, helper: Helper[_Report], awaited: Distribution) -> list[int]:
         """Native distributions first, but for the child's next: this process must also replay.
@@ -96,16 +111,23 @@ class Sharing:
         The child is reading what the awaited distribution depends on, which would be done twice.
         """
         covered = awaited.dependencies(self.install.machine)
-        free = [task for task in enumerate(self._tasks) if helper.is_free(task[0])]
+        free = [(n, task.distribution) for n, task in enumerate(self._tasks) if helper.is_free(n)]
         native = [n for n, d in free if d in self._holders and d.name not in covered]
         pure = [n for n, d in free if d not in self._holders]
-        return [*native[:0:-1], *pure[::-1], *native[:1]]
+        return [*native[:1:-1], *pure[::-1], *native[1::-1]]
 
     def _adopt(self, report: _Report | None, startup: Startup) -> None:
         if report is None or report.extensions != startup.extensions:
             self.close()
             return
-        self._delivered[report.distribution] = report.loading_modules
+        self._delivered[self._tasks[report.task]] = report.loading_modules
         startup.known_steps.update(report.steps)
         startup.unreadable.update(report.unreadable)
         self.install.layout.tree.seen.add(report.stamps, report.newest_change)
+
+
+def _perform(task: _Task, startup: Startup) -> list[str]:
+    if task.is_search:
+        return startup.follow_loading_modules(task.distribution)
+    startup.follow_extensions(task.distribution)
+    return []

@@ -55,6 +55,7 @@ class Sources:
         self.outline = lru_cache(512)(lambda path: Outline(self.text(path)))
         self.program_for_name = lru_cache(256)(self._program_for_name)
         self.parse_section = lru_cache(1024)(try_parse)
+        self.suspects = cache(self._suspects)
         self.mentions_load = cache(self._mentions_load)
         self._loaders_within = cache(self._find_loaders)
         self.loads_on_import = cache(self._loads_on_import)
@@ -88,7 +89,7 @@ class Sources:
             if module and not _ASIDE.search(module):
                 yield module, path
 
-    def suspects(self, distribution: Distribution) -> dict[str, str]:
+    def _suspects(self, distribution: Distribution) -> dict[str, str]:
         """The modules worth searching for a load, with their paths.
 
         Reading all of a large distribution takes longer than the rest of the analysis. Its long

@@ -24,6 +24,7 @@ class Startup:
         self._layout = layout
         self._sources = Sources(layout, extensions, thorough)
         self.known_steps: dict[str, tuple[Step, ...]] = {}
+        self._followed: set[str] = set()
         self.extensions = self._sources.extensions
         # The damaged files met so far, with the cause. Each was taken to be empty.
         self.unreadable = self._sources.unreadable
@@ -51,25 +52,24 @@ class Startup:
                 self.known_steps[module] = evaluator.run(program)
         return self.known_steps[module]
 
-    def read_ahead(self, distribution: Distribution) -> list[str]:
-        """Work out the steps that importing its native modules will ask for.
+    def follow_extensions(self, distribution: Distribution) -> None:
+        """Work out the steps that importing its extension modules will ask for."""
+        own = (p for p in sorted(self.extensions) if self._layout.owners.get(p) is distribution)
+        self._follow(filter(None, map(self.module_name, own)))
 
-        Returns its `loading_modules`.
-        """
+    def follow_loading_modules(self, distribution: Distribution) -> list[str]:
+        """The same for its `loading_modules`, which it returns."""
         loading = self.loading_modules(distribution)
-        own = (
-            path
-            for path in sorted(self.extensions)
-            if self._layout.owners.get(path) is distribution
-        )
-        waiting = [*loading, *filter(None, map(self.module_name, own))]
-        seen = set()
+        self._follow(loading)
+        return loading
+
+    def _follow(self, modules: Iterable[str]) -> None:
+        waiting = list(modules)
         while waiting:
             for module in lineage(waiting.pop()):
-                if module not in seen:
-                    seen.add(module)
+                if module not in self._followed:
+                    self._followed.add(module)
                     waiting += _imports(self.steps(module))
-        return loading
 
     def site_steps(self) -> tuple[Step, ...]:
         """What runs before any script: the `import` lines of `.pth` files, and sitecustomize."""
@@ -103,8 +103,7 @@ class Startup:
     def loading_modules(self, distribution: Distribution) -> list[str]:
         """The modules whose own body loads a library or changes how libraries are loaded."""
         sources = self._sources
-        modules = sources.suspects(distribution)
-        hits = [module for module, path in modules.items() if sources.mentions_load(path)]
+        modules, hits = sources.suspects(distribution), self.mentioning_loads(distribution)
         candidates = set(hits)
         if hits and sources.is_small(distribution):
             candidates.update(modules)
@@ -118,9 +117,10 @@ class Startup:
             if sources.loads_on_import(modules[module]) and _loads(self.steps(module))
         ]
 
-    def may_load(self, distribution: Distribution) -> bool:
-        """Whether its code has a call that loads a library, even one that no import runs."""
-        return any(map(self._sources.mentions_load, self._sources.suspects(distribution).values()))
+    def mentioning_loads(self, distribution: Distribution) -> list[str]:
+        """Its modules with a call that loads a library, even one that no import runs."""
+        modules = self._sources.suspects(distribution)
+        return [module for module, path in modules.items() if self._sources.mentions_load(path)]
 
     def importers(self, module: str) -> list[Importer]:
         """The statements in an extension module's own distribution that import it."""
