@@ -3,7 +3,7 @@
 Symbol names stay bytes and come in sets, so that binding is set arithmetic.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -125,7 +125,8 @@ class Image:
 
     # ELF. `versions` leaves out names that have only the base version.
     versions: Mapping[bytes, tuple[SymbolVersion, ...]] = field(default_factory=dict, repr=False)
-    relocation_order: tuple[bytes, ...] = field(default=(), repr=False)
+    symbol_names: Sequence[bytes] = field(default=(), repr=False)
+    relocated: bytes = field(default=b"", repr=False)  # packed indexes into `symbol_names`
     defined_versions: tuple[str, ...] = ()
     version_needs: tuple[VersionNeed, ...] = ()
     interpreter: str | None = None
@@ -172,6 +173,10 @@ class Image:
         beyond = lead + b"Q"  # comparing is quick, and rules out mangled and lower-case names
         found = [name for name in self.exports if name < beyond and name.startswith(prefixes)]
         return frozenset(text(name[len(lead) :].split(b"_", 1)[1]) for name in found)
+
+    def relocation_order(self) -> Iterator[bytes]:
+        """The name of each relocation that has one. Only a failed load asks."""
+        return (self.symbol_names[i] for i in memoryview(self.relocated).cast("I") if i)
 
     def plain_name(self, symbol: bytes) -> bytes:
         """The symbol without the underscore that Mach-O puts before every name."""

@@ -187,7 +187,7 @@ class Glibc(ElfProcess):
     def _unique_until_missing(self, asker: Loaded, entered_before: int) -> dict[bytes, Library]:
         """Relocation stops at the first name that is missing."""
         missing = {n for b in asker.bindings if b.outcome is Outcome.MISSING for n in b.names}
-        bound = takewhile(lambda name: name not in missing, asker.image.relocation_order)
+        bound = takewhile(lambda name: name not in missing, asker.image.relocation_order())
         names = [*islice(self._unique, entered_before), *bound]
         return {name: self._unique[name] for name in names if name in self._unique}
 

@@ -1,5 +1,6 @@
 """The dynamic table, and the string, hash and relocation tables that it points to."""
 
+from array import array
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -71,17 +72,17 @@ class Dynamic:
             return range(source.unpack(2 * entry, self.offset(c.DT_HASH, what), what)[1])
         return range(0)
 
-    def relocations(self) -> tuple[list[int], list[int]]:
-        """The symbol indexes and the types, each pair once a table. RELR tables name no symbols."""
-        found: list[int] = []
+    def relocations(self) -> Iterator[tuple["array[int]", "array[int]"]]:
+        """Each table's symbol indexes and types. RELR tables name no symbols."""
+        source, what = self.file.source, "a relocation table"
         for offset, count, words in self._relocation_tables():
-            table = self.file.source.integers(
-                self.file.word, offset, count * words, "a relocation table"
-            )
-            found += dict.fromkeys(table[1::words])
-        shift = 32 if self.file.is_64 else 8
-        mask = (1 << shift) - 1
-        return [info >> shift for info in found], [info & mask for info in found]
+            if self.file.is_64:
+                halves = source.integers("I", offset, 2 * count * words, what)
+                first, second = halves[2 :: 2 * words], halves[3 :: 2 * words]
+                yield (second, first) if source.order == "<" else (first, second)
+            else:
+                infos = source.integers("I", offset, count * words, what)[1::words]
+                yield array("I", [i >> 8 for i in infos]), array("I", [i & 0xFF for i in infos])
 
     def _relocation_tables(self) -> Iterator[tuple[int, int, int]]:
         values = self.values

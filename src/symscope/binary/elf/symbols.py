@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from itertools import compress, repeat
-from operator import and_, gt, itemgetter
-from typing import Any, cast
+from operator import and_, gt
+from typing import cast
 
 from symscope.binary.elf import constants as c
 from symscope.binary.elf.dynamic import Dynamic
@@ -34,6 +34,11 @@ _TRAITS = {
     for kind, type_traits in _TYPE_TRAITS.items()
     for visibility, visibility_traits in _VISIBILITY_TRAITS.items()
 }
+# Tables for `bytes.translate`, from `st_info`.
+_IS_FUNCTION = bytes(not _TRAITS.get(info << 2, Trait.DATA) & Trait.DATA for info in range(256))
+_IS_NO_FUNCTION = bytes(not flag for flag in _IS_FUNCTION)
+_FUNCTION_TRAITS = bytes(_TRAITS.get(info << 2, 0) for info in range(256))
+_DATA_OR_ADDRESS = Trait.DATA | Trait.ADDRESS_ONLY
 
 
 class SymbolColumns:
@@ -64,11 +69,12 @@ class DynamicSymbols:
         self._file = dynamic.file
         self._version_tables = versions
         self.versions: dict[bytes, tuple[SymbolVersion, ...]] = {}
+        self.data_sizes: dict[bytes, int] = {}
         self.uses_own_static_tls = False
 
-        self._relocated, self._relocation_types = dynamic.relocations()
+        self._relocations = list(dynamic.relocations())
         hashed = dynamic.hashed_symbols()
-        count = max(hashed.stop, max(self._relocated, default=0) + 1)
+        count = max(1, hashed.stop, *(max(indexes) + 1 for indexes, _ in self._relocations))
         offset = dynamic.offset(c.DT_SYMTAB, "the symbol table")
         self._table = SymbolColumns(self._file, offset, count, dynamic.strings)
         self._version_entries: Sequence[int] = [1] * count
@@ -77,22 +83,33 @@ class DynamicSymbols:
             offset = dynamic.offset(c.DT_VERSYM, what)
             self._version_entries = self._file.source.integers("H", offset, count, what)
         self._read_exports(slice(hashed.start, hashed.stop))
-        self._relocated_of = _picker(self._relocated)
-        self._relocated_names = self._relocated_of(self._table.names)
+
+    @property
+    def names(self) -> list[bytes]:
+        return self._table.names
 
     def _read_exports(self, hashed: slice) -> None:
-        table, regions = self._table, _Regions(self._file)
-        places = map(bisect_right, repeat(regions.starts), table.values[hashed])
-        columns = (table.infos[hashed], table.others[hashed], table.sections[hashed], places)
-        traits = list(map(cache(partial(_traits_of, regions)), *columns))
+        table = self._table
         names, entries = table.names[hashed], self._version_entries[hashed]
-        distinct = set(traits)
-        is_export = [own is not None for own in traits] if None in distinct else [True] * len(names)
-        rows = compress(zip(names, traits, strict=True), is_export)
-        self.exports = cast(dict[bytes, int], dict(rows))
-        data = {t for t in distinct if t and t & (Trait.DATA | Trait.ADDRESS_ONLY) == Trait.DATA}
-        sizes = zip(names, table.sizes[hashed], strict=True)
-        self.data_sizes = dict(compress(sizes, map(data.__contains__, traits)))
+        infos, others = table.infos[hashed], table.others[hashed]
+        sections, values, sizes = table.sections[hashed], table.values[hashed], table.sizes[hashed]
+        # Most are ordinary functions, which one byte describes. The others are looked at in turn.
+        traits: list[int | None] = list(infos.translate(_FUNCTION_TRAITS))
+        is_function = infos.translate(_IS_FUNCTION)
+        rows: Iterable[int] = range(len(names))
+        if not others.strip(b"\0") and all(sections) and all(compress(values, is_function)):
+            rows = compress(rows, infos.translate(_IS_NO_FUNCTION))
+        regions, is_export = _Regions(self._file), [True] * len(names)
+        traits_of = cache(partial(_traits_of, regions))
+        for row in rows:
+            place = bisect_right(regions.starts, values[row])
+            traits[row] = own = traits_of(infos[row], others[row], sections[row], place)
+            if own is None:
+                is_export[row] = False
+            elif own & _DATA_OR_ADDRESS == Trait.DATA:
+                self.data_sizes[names[row]] = sizes[row]
+        exports = compress(zip(names, traits, strict=True), is_export)
+        self.exports = cast(dict[bytes, int], dict(exports))
         has_namesakes = len(self.exports) < is_export.count(True)
         if not has_namesakes and max(entries, default=0) <= 1:
             return
@@ -119,8 +136,8 @@ class DynamicSymbols:
             met[name] = traits
         self.exports.update(met)
 
-    def relocation_order(self) -> tuple[bytes, ...]:
-        return tuple(compress(self._relocated_names, self._relocated))
+    def relocated(self) -> bytes:
+        return b"".join(indexes for indexes, _ in self._relocations)
 
     def version_needs(self) -> tuple[VersionNeed, ...]:
         versions, entries = self._version_tables, self._version_entries
@@ -134,21 +151,18 @@ class DynamicSymbols:
 
     def references(self, needed: list[str]) -> tuple[References, ...]:
         table, versions = self._table, self._version_tables
-        columns = (table.infos, table.others, self._version_entries)
-        keys = zip(self._relocation_types, *map(self._relocated_of, columns), strict=True)
-        alike: dict[tuple[int, ...], list[bytes]] = defaultdict(list)
-        for names, name in zip(map(alike.__getitem__, keys), self._relocated_names, strict=True):
-            names.append(name)
-        types = c.RELOCATION_TYPES[self._file.machine]
-        uses = dict.fromkeys(types.static_tls, Use.STATIC_TLS)
-        uses |= {types.copy: Use.COPY, types.jump_slot: Use.CALL}
         groups: dict[tuple[Use, bool, int], list[bytes]] = defaultdict(list)
-        for (kind, info, other, entry), names in alike.items():
-            use, binding = uses.get(kind, Use.ADDRESS), info >> 4
-            if binding == c.STB_LOCAL or other & 3 not in _VISIBILITY_TRAITS:
-                self.uses_own_static_tls |= use is Use.STATIC_TLS
-            elif kind:
-                groups[use, binding == c.STB_WEAK, entry & c.VERSYM_VERSION] += names
+        for use, is_used in self._rows_by_use().items():
+            rows = zip(table.infos, table.others, self._version_entries, strict=True)
+            alike: dict[tuple[int, ...], list[bytes]] = defaultdict(list)
+            places = map(alike.__getitem__, compress(rows, is_used))
+            for names, name in zip(places, compress(table.names, is_used), strict=True):
+                names.append(name)
+            for (info, other, entry), names in alike.items():
+                if info >> 4 == c.STB_LOCAL or other & 3 not in _VISIBILITY_TRAITS:
+                    self.uses_own_static_tls |= use is Use.STATIC_TLS
+                else:
+                    groups[use, info >> 4 == c.STB_WEAK, entry & c.VERSYM_VERSION] += names
         positions = {name: index for index, name in enumerate(needed)}
         return tuple(
             References(
@@ -162,10 +176,20 @@ class DynamicSymbols:
             for (use, weak, entry), names in sorted(groups.items())
         )
 
-
-def _picker(indexes: Sequence[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
-    # Given one index, itemgetter returns no tuple.
-    return itemgetter(*indexes) if len(indexes) > 1 else lambda rows: [rows[i] for i in indexes]
+    def _rows_by_use(self) -> dict[Use, bytearray]:
+        """For each symbol, whether a relocation uses it in that way."""
+        special = c.RELOCATION_TYPES[self._file.machine]
+        uses = dict.fromkeys(special.static_tls, Use.STATIC_TLS)
+        uses |= {special.copy: Use.COPY, special.jump_slot: Use.CALL}
+        found: dict[Use, bytearray] = defaultdict(lambda: bytearray(len(self.names)))
+        for indexes, types in self._relocations:
+            unused = bytearray(len(self.names))
+            marks = {
+                kind: found[uses.get(kind, Use.ADDRESS)] if kind else unused for kind in set(types)
+            }
+            for index, kind in zip(indexes, types, strict=True):
+                marks[kind][index] = 1
+        return found
 
 
 def _traits_of(regions: "_Regions", info: int, other: int, section: int, place: int) -> int | None:
