@@ -45,9 +45,10 @@ class Remembered:
     def keep(self, outcome: Outcome) -> None:
         # A file may be unreadable only for now, as when the disk is full.
         is_whole = all(finding.rule != "unreadable-file" for finding in outcome.findings)
-        if is_whole and self._seen.newest_change < self._started - _SETTLED_AFTER:
+        stamps, newest_change = self._seen.stamped()
+        if is_whole and newest_change < self._started - _SETTLED_AFTER:
             stored = {
-                "stamps": self._seen.stamps,
+                "stamps": stamps,
                 "findings": [*map(asdict, outcome.findings)],
                 "unchecked": [*map(asdict, outcome.unchecked)],
                 "analysed": asdict(outcome.analysed),

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from symscope.inputs.files import DiskFile, stamp_from
 
@@ -10,11 +11,18 @@ from symscope.inputs.files import DiskFile, stamp_from
 _KIND, _ENTRIES, _TARGET = "?", "*", ">"
 
 
+class Stamped(NamedTuple):
+    stamps: Mapping[str, str]
+    newest_change: float
+
+
 class Observations:
     def __init__(self) -> None:
-        self.stamps: dict[str, str] = {}
-        self.newest_change = 0.0
+        self._stamps: dict[str, str] = {}
+        self._newest_change = 0.0
         self._infos: dict[str, os.stat_result | None] = {}
+        # A run without the cache never asks for the stamps, so they are made late.
+        self._unstamped: dict[tuple[str, str], None] = {}
 
     def _info(self, path: str) -> os.stat_result | None:
         if path not in self._infos:
@@ -22,12 +30,18 @@ class Observations:
         return self._infos[path]
 
     def _note(self, lead: str, path: str) -> os.stat_result | None:
-        info = self._info(path)
-        if lead + path not in self.stamps:
-            self.stamps[lead + path] = _stamp(lead, info)
+        self._unstamped[lead, path] = None
+        return self._info(path)
+
+    def stamped(self) -> Stamped:
+        """All that was seen so far, each file as it was then. Later calls only append."""
+        for lead, path in self._unstamped:
+            info = self._infos[path]
+            self._stamps.setdefault(lead + path, _stamp(lead, info))
             if info and (lead == _ENTRIES or not stat.S_ISDIR(info.st_mode)):
-                self.newest_change = max(self.newest_change, info.st_mtime, info.st_ctime)
-        return info
+                self._newest_change = max(self._newest_change, info.st_mtime, info.st_ctime)
+        self._unstamped.clear()
+        return Stamped(self._stamps, self._newest_change)
 
     def mode(self, path: str) -> int:
         """0 if nothing is there."""
@@ -49,14 +63,14 @@ class Observations:
     def rely_on_entries(self, folder: str) -> None:
         self._note(_ENTRIES, folder)
 
-    def add(self, stamps: Mapping[str, str], newest_change: float) -> None:
+    def add(self, seen: Stamped) -> None:
         """What another process saw. If a stamp differs from ours, the file has just changed."""
-        self.stamps.update(stamps)
-        self.newest_change = max(self.newest_change, newest_change)
+        self._stamps.update(seen.stamps)
+        self._newest_change = max(self._newest_change, seen.newest_change)
 
     def link_target(self, path: str) -> str:
         """Empty if it is no link."""
-        return self.stamps.setdefault(_TARGET + path, _target(path))
+        return self._stamps.setdefault(_TARGET + path, _target(path))
 
 
 def still_hold(stamps: Mapping[str, str]) -> bool:

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import repeat
 from typing import Self
 
 from packaging.utils import canonicalize_name
@@ -82,10 +81,16 @@ class Session:
 
     def run(self, body: Iterable[Step], line: Line | None = None) -> bool:
         """False if an exception leaves the steps, on its way to a `try`."""
-        return all(map(self._step, body, repeat(line)))
+        has_run = self._modules.issuperset
+        for step in body:
+            # Nearly all are imports that are done already.
+            is_done = type(step) is steps.Import and has_run(lineage(step.module))
+            if not (is_done or self._step(step, line)):
+                return False
+        return True
 
     def _step(self, step: Step, importer: Line | None) -> bool:
-        if type(step) is steps.Import:  # nearly all are, and `match` is slow
+        if type(step) is steps.Import:  # `match` is slow
             return self._import(step.module, step.line)
         process = self.process
         match step:
@@ -126,8 +131,6 @@ class Session:
 
     def _import(self, module: str, line: Line | None) -> bool:
         names = lineage(module)
-        if self._modules.issuperset(names):
-            return True
         if self.startup.find(names[0]) is None:
             self.process.absent_imports.add(canonicalize_name(names[0]))
             # A package that was merely not given is taken to be there.

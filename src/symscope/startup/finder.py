@@ -58,6 +58,7 @@ class Finder:
         self._layout = layout
         self._suffixes = (*extension_suffixes(layout.machine), ".py")
         self._search = cache(self._search_uncached)
+        self.installed_lineage = cache(lambda name: tuple(filter(self.find, lineage(name))))
         self._package_name = cache(self._package_name_uncached)
         self._names = cache(lambda folder: frozenset(layout.tree.list_dir(folder)))
         self._stems = cache(lambda folder: {n.partition(".")[0] for n in self._names(folder)})
@@ -72,8 +73,8 @@ class Finder:
 
     def submodules(self, package: str, names: Iterable[str]) -> set[str]:
         """Those of the names that are modules within a package."""
-        if not self._layout.redirects:  # most names are ruled out at once
-            names = self._stems_in(package).intersection(names)
+        if not (self._layout.redirects or (names := self._stems_in(package).intersection(names))):
+            return set()  # as for most imports
         return {name for name in names if self.find(f"{package}.{name}")}
 
     def module_name(self, path: str) -> str | None:
@@ -84,7 +85,9 @@ class Finder:
         package = self._package_name(folder)
         if package is None or dot + suffix not in self._suffixes or not _is_name(stem):
             return None
-        return ".".join(filter(None, [package, "" if stem == "__init__" else stem])) or None
+        if stem == "__init__":
+            return package or None
+        return f"{package}.{stem}" if package else stem
 
     def _package_name_uncached(self, folder: str) -> str | None:
         """Empty for a folder of `sys.path`."""

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 from symscope.startup.knowledge import known_loads
@@ -26,12 +27,12 @@ _IMPORT = re.compile(rb"[\n:;][ \t]*" + _STATEMENT)
 _LONE_IMPORT = re.compile(_STATEMENT + _NO_CODE)
 _PROSE = re.compile(_NO_CODE)
 _DYNAMIC_IMPORT = re.compile(rb"(?:import_module|__import__)\(\s*['\"]([\w.]+)['\"]")
-_MAY_IMPORT = re.compile(rb"(?:^|[:;])\s*+(?:from|import)\b|import_[m_]")
+_MAY_IMPORT = re.compile(rb"(?:.*[:;])?\s*+(?:from|import)\b|.*import_[m_]")
 _COMMENT = re.compile(rb"#.*")
 _COMMENT_LINE = re.compile(rb"[ \t]*#[^\r\n]*")
 _IMPORTED_NAME = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
 _SHARED_LETTERS = (b"oad", b"pe")  # of load_library and FileLoader; of ctypes, dlopen and spec
-_LONG_QUOTES = (b'"""', b"'''")
+_DOUBLE_QUOTE, _SINGLE_QUOTE = b"\"'"
 # Each costs a search of the whole file.
 _MOST_DEFINITIONS_PASSED = 8
 
@@ -76,7 +77,7 @@ def _searches_for(words: Iterable[bytes]) -> list[re.Pattern[bytes]]:
 
 
 def _has_any(text: bytes, searches: list[re.Pattern[bytes]]) -> bool:
-    return any(search.search(text) for search in searches)
+    return any(map(re.Pattern.search, searches, repeat(text)))
 
 
 class Imported(NamedTuple):
@@ -110,13 +111,11 @@ class Outline:
         open_quote, line = b"", 1
         for piece in _TOP_LEVEL.split(self.source):
             pieces.append(piece)
-            if not open_quote:
-                start = piece
-            for quote in (open_quote,) if open_quote else _LONG_QUOTES:
-                if piece.count(quote) % 2:
-                    open_quote = b"" if open_quote else quote
-                    break
-            if not (open_quote or start.startswith(b"@")):
+            if open_quote:
+                open_quote = b"" if piece.count(open_quote) % 2 else open_quote
+            else:
+                start, open_quote = piece, _quote_left_open(piece)
+            if not open_quote and start[:1] != b"@":
                 text = b"\n".join(pieces)
                 sections.append(_section(text, start, line))
                 line += text.count(b"\n") + 1
@@ -131,17 +130,18 @@ class Outline:
         definitions = 0
         while (at := source.rfind(b"import", 0, end)) >= 0:
             end = source.rfind(b"\n", 0, at) + 1
-            if not _MAY_IMPORT.search(source[end : at + len(b"import_m")]):
+            if not _MAY_IMPORT.match(source, end, at + len(b"import_m")):
                 continue
-            end = max(source.rfind(b"\ndef ", 0, at), source.rfind(b"\nclass ", 0, at)) + 1
+            end = source.rfind(b"\ndef ", 0, at) + 1
+            end = source.rfind(b"\nclass ", end, at) + 1 or end
             definition = _DEFINITION.match(source, end)
             following = _TOP_LEVEL.search(source, end, at + 1)
-            if definition and following and _ends_in_a_string(source[end : following.start()]):
+            if definition and following and _quote_left_open(source[end : following.start()]):
                 return self.sections
             if following or not definition:
                 following = _TOP_LEVEL.search(source, at)
                 text = source[: following.start()] if following else source
-                is_cut = following and not _ends_in_a_string(text)
+                is_cut = following and not _quote_left_open(text)
                 return Outline(text).sections if is_cut else self.sections
             definitions += 1
             may_run = definition[1] == b"def" and source.count(definition[2] + b"(") > 1
@@ -175,12 +175,17 @@ class Outline:
         others = (section for section in self.sections if not section.lone_import)
         return any(called_names(s.text if s.is_code else class_level_text(s)) for s in others)
 
+    def perhaps_used(self, names: Collection[str]) -> list[str]:
+        """Those whose last part is in the text. Many dotted names share one."""
+        ends = {name.rpartition(".")[2] for name in names}
+        present = {end for end in ends if end.encode() in self.source}
+        return [name for name in names if name.rpartition(".")[2] in present]
+
     def with_users(self, names: Iterable[str]) -> set[str]:
         """These names, the definitions that use one of them, and the instances of such classes."""
         found = fresh = set(names)
-        while fresh:
+        while named := self.perhaps_used(fresh):
             others = (s for s in self.sections if s.name and s.name not in found)
-            named = [name for name in fresh if name.encode() in self.source]
             fresh = {section.name for section in others if uses(section.text, named)}
             found = found | fresh
         classes = {s.name.encode() for s in self.sections if s.is_class and s.name in found}
@@ -207,8 +212,11 @@ def class_level_text(section: Section) -> bytes:
     return b"".join(_CLASS_LEVEL_LINE.findall(section.text)) if section.is_class else b""
 
 
-def _ends_in_a_string(text: bytes) -> bool:
-    return any(text.count(quote) % 2 for quote in _LONG_QUOTES)
+def _quote_left_open(text: bytes) -> bytes:
+    """That of a long string, if the text ends in one. One byte is quicker to find than three."""
+    if _DOUBLE_QUOTE in text and text.count(b'"""') % 2:
+        return b'"""'
+    return b"'''" if _SINGLE_QUOTE in text and text.count(b"'''") % 2 else b""
 
 
 def _section(text: bytes, start: bytes, line: int) -> Section:
@@ -234,4 +242,6 @@ def _scan_imports(section: Section) -> list[Imported]:
 def _imported(statement: re.Match[bytes], line: int) -> Imported:
     origin, listed = statement.groups(b"")
     listed = _COMMENT.sub(b"", listed) if b"#" in listed else listed
-    return Imported(origin.decode(), _IMPORTED_NAME.findall(listed.decode(errors="replace")), line)
+    return Imported(
+        origin.decode(), _IMPORTED_NAME.findall(listed.decode("utf-8", "replace")), line
+    )

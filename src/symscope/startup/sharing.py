@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Install
+from symscope.inputs.observations import Stamped
 from symscope.startup.helper import Helper, can_fork
 from symscope.startup.startup import Startup
 from symscope.startup.steps import Step
@@ -29,8 +30,7 @@ class _Report(NamedTuple):
     loading_modules: list[str]
     steps: dict[str, tuple[Step, ...]]
     unreadable: dict[str, str]
-    stamps: dict[str, str]
-    newest_change: float
+    seen: Stamped | None  # only if the result will be cached
 
 
 class Sharing:
@@ -66,22 +66,20 @@ class Sharing:
 
     def _work(self, tasks: Iterator[int]) -> Iterator[_Report]:
         extensions = frozenset(self.install.modules_at_a_glance())
-        startup, seen = Startup(self.install.layout, extensions), self.install.layout.tree.seen
-        steps_sent, stamps_sent = 0, len(seen.stamps)
+        startup, steps_sent, sightings = Startup(self.install.layout, extensions), 0, self._seen()
         for number in tasks:
             loading = _perform(self._tasks[number], startup)
             steps = dict(islice(startup.known_steps.items(), steps_sent, None))
-            stamps = dict(islice(seen.stamps.items(), stamps_sent, None))
-            steps_sent, stamps_sent = len(startup.known_steps), len(seen.stamps)
-            yield _Report(
-                extensions,
-                number,
-                loading,
-                steps,
-                dict(startup.unreadable),
-                stamps,
-                seen.newest_change,
-            )
+            steps_sent, seen = len(startup.known_steps), next(sightings, None)
+            yield _Report(extensions, number, loading, steps, dict(startup.unreadable), seen)
+
+    def _seen(self) -> Iterator[Stamped]:
+        """Each time, what has been seen of the disk since the time before."""
+        sent = 0
+        while self.install.reader.cache_folder:
+            stamps, newest_change = self.install.layout.tree.seen.stamped()
+            new, sent = dict(islice(stamps.items(), sent, None)), len(stamps)
+            yield Stamped(new, newest_change)
 
     def loading_modules(self, startup: Startup, distribution: Distribution) -> list[str]:
         """As `startup` gives them."""
@@ -123,7 +121,8 @@ class Sharing:
         self._delivered[self._tasks[report.task]] = report.loading_modules
         startup.known_steps.update(report.steps)
         startup.unreadable.update(report.unreadable)
-        self.install.layout.tree.seen.add(report.stamps, report.newest_change)
+        if report.seen:
+            self.install.layout.tree.seen.add(report.seen)
 
 
 def _perform(task: _Task, startup: Startup) -> list[str]:

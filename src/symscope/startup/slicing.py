@@ -11,7 +11,7 @@ _CLUES = (b"import", b"global ", b"sys.path")
 _EFFECT = re.compile(
     rb"(?:\n[ \t]*|[:;] *)(?:import|from|global) |import_module|__import__|sys\.path"
 )
-_WORD = re.compile(rb"[A-Za-z_]\w*")
+_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))  # a table for `bytes.translate`
 _BOUND = re.compile(
     rb"\n[ \t]*(?:(?:def|class|for) )?\(?(\w+(?:, *\w+)*)\)? *(?:[-+|]?=|:|in )| as (\w+)"
     rb"|\n[ \t]+(?:def|class) (\w+)"
@@ -42,10 +42,14 @@ def needed_for_name(sections: list[Section], name: str) -> list[Section]:
     for index, section in enumerate(sections):
         if section.is_code and b"import " in section.text:
             stars += [index] if b"import *" in section.text else []
-            for word in set(_WORD.findall(section.text)) - _KEYWORDS:
+            for word in set(_words(section.text)) - _KEYWORDS:
                 origins[word].append(index)
     needed = _with_dependencies(sections, stars + origins[name.encode()], origins)
     return [sections[index] for index in sorted(needed)]
+
+
+def _words(text: bytes) -> list[bytes]:
+    return text.translate(_ONLY_WORDS).split()
 
 
 def _with_dependencies(
@@ -56,7 +60,7 @@ def _with_dependencies(
         if (index := waiting.pop()) not in needed:
             needed.add(index)
             if not sections[index].lone_import:
-                for word in origins.keys() & _WORD.findall(sections[index].text):
+                for word in origins.keys() & _words(sections[index].text):
                     waiting += origins.pop(word)
     return needed
 
@@ -71,7 +75,7 @@ def _origins(sections: list[Section]) -> dict[bytes, list[int]]:
             text = b"\n" + section.text
             targets = b" ".join(b"".join(groups) for groups in _BOUND.findall(text))
             changed = origins.keys() & _CHANGED.findall(text)
-            for name in (changed | set(_WORD.findall(targets))) - _KEYWORDS:
+            for name in (changed | set(_words(targets))) - _KEYWORDS:
                 origins[name].append(index)
     return origins
 

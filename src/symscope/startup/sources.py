@@ -58,6 +58,7 @@ class Sources:
         self.suspects = cache(self._suspects)
         self.mentions_load = cache(self._mentions_load)
         self._loaders_within = cache(self._find_loaders)
+        self._loaders_used = cache(self._find_loaders_used)
         self.loads_on_import = cache(self._loads_on_import)
         self.matters = cache(self._matters)
         self.source_of = cache(self._source_of)
@@ -168,7 +169,7 @@ class Sources:
 
     def _section_test(self, path: str) -> Callable[[Section], bool]:
         """Tells which sections may load something as the module's body runs."""
-        mentions_load, loaders = self.mentions_load(path), self.loaders(path)
+        mentions_load, loaders = self.mentions_load(path), self._loaders_used(path)
 
         def loads(section: Section) -> bool:
             if section.lone_import or not (mentions_load or loaders):
@@ -184,6 +185,11 @@ class Sources:
     def loaders(self, path: str) -> frozenset[str]:
         """The names in a module whose use may load something."""
         return self._loaders_within(path, _HELPER_DEPTH)
+
+    def _find_loaders_used(self, path: str) -> list[str]:
+        """Most modules that import a package with a loader never name it."""
+        loaders = self.loaders(path)
+        return self.outline(path).perhaps_used(loaders) if loaders else []
 
     def _find_loaders(self, path: str, depth: int) -> frozenset[str]:
         names: set[str] = set()
@@ -212,7 +218,7 @@ class Sources:
 
     def _loads_on_import(self, path: str) -> bool:
         """False if the module's own body surely loads nothing."""
-        if not (self.mentions_load(path) or self.loaders(path)):
+        if not (self.mentions_load(path) or self._loaders_used(path)):
             return False
         return any(map(self._section_test(path), self.outline(path).sections))
 
@@ -247,8 +253,9 @@ class Sources:
         package = package_of(self.finder.module_name(path) or "", path)
         for origin, names, _ in self.outline(path).imports:
             if not origin:
-                yield from (_Use(pair[0], [pair], True) for pair in names)
+                yield from [_Use(pair[0], [pair], True) for pair in names]
             elif module := absolute_name(origin, package):
-                below = self.finder.submodules(module, (name for name, _ in names))
-                yield from (_Use(f"{module}.{p[0]}", [p], True) for p in names if p[0] in below)
-                yield _Use(module, [p for p in names if p[0] not in below], False)
+                if below := self.finder.submodules(module, dict(names)):
+                    yield from (_Use(f"{module}.{p[0]}", [p], True) for p in names if p[0] in below)
+                    names = [pair for pair in names if pair[0] not in below]
+                yield _Use(module, names, False)

@@ -99,7 +99,7 @@ class Evaluator(Statements):
                 raise raised("ImportError")
             module, below = self.import_module(absolute), self._finder.submodules(absolute, names)
             is_standard = stdlib.is_standard(absolute)  # then it is known which names it lacks
-            for name in names:
+            for name in names if is_standard or below else ():
                 if is_standard or name in below:
                     self._import_from(module, name)
 
@@ -214,7 +214,7 @@ class Evaluator(Statements):
             if usual := self._finder.module_name(path):
                 name = usual + name.removeprefix(names[0])
                 names = lineage(name)
-        installed = [each for each in names if self._finder.find(each)]
+        installed = self._finder.installed_lineage(name)
         if not installed:
             self.steps.append(Import(names[0], self.line))
             self.gambles += 1
@@ -232,7 +232,7 @@ class Evaluator(Statements):
         source = self.sources.text(path) if path else b""
         return b"__path__" in source or (b"sys.modules[" in source and name.encode() in source)
 
-    def _emit_import(self, installed: list[str]) -> None:
+    def _emit_import(self, installed: tuple[str, ...]) -> None:
         running = lineage(self.module)
         for name in reversed(installed):
             if name in running or self.asides:
