@@ -7,6 +7,7 @@ from functools import partial
 from symscope.binary.elf import constants as c
 from symscope.binary.elf.dynamic import Dynamic
 from symscope.binary.elf.header import ElfFile, Section
+from symscope.binary.elf.references import Relocations
 from symscope.binary.elf.symbols import DynamicSymbols
 from symscope.binary.elf.versions import Versions
 from symscope.binary.model import SMALLEST_PAGE, Format, Image, Kind, Need, text
@@ -57,9 +58,10 @@ def dynamic_strings(source: Source) -> bytes:
 def _with_dynamic_facts(image: Callable[..., Image], dynamic: Dynamic) -> Image:
     file = dynamic.file
     versions = Versions(dynamic)
-    symbols = DynamicSymbols(dynamic, versions)
+    relocations = Relocations(dynamic)
+    symbols = DynamicSymbols(dynamic, versions, relocations.highest_symbol)
     needed = dynamic.needed()
-    references = symbols.references(needed)
+    references, uses_own_static_tls = relocations.references(symbols, versions, needed)
     interpreter = _interpreter(file)
     is_marked_executable = file.type == c.ET_EXEC or dynamic.has_flag(c.DT_FLAGS_1, c.DF_1_PIE)
     # Old linkers don't flag a PIE. A library that can be run, like libc, has no DT_DEBUG.
@@ -75,8 +77,8 @@ def _with_dynamic_facts(image: Callable[..., Image], dynamic: Dynamic) -> Image:
         exports=symbols.exports,
         data_sizes=symbols.data_sizes,
         references=references,
-        symbol_names=symbols.names,
-        relocated=symbols.relocated(),
+        symbol_names=symbols.table.names,
+        relocated=relocations.packed_symbols(),
         versions=symbols.versions,
         defined_versions=tuple(versions.defined),
         version_needs=symbols.version_needs(),
@@ -93,7 +95,7 @@ def _with_dynamic_facts(image: Callable[..., Image], dynamic: Dynamic) -> Image:
         broken_alignment=_broken_alignment(file),
         tls_size=tls.memory_size if tls else 0,
         tls_alignment=tls.alignment if tls else 0,
-        uses_own_static_tls=symbols.uses_own_static_tls,
+        uses_own_static_tls=uses_own_static_tls,
     )
 
 

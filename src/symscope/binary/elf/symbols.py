@@ -1,4 +1,4 @@
-"""The dynamic symbol table: what a file exports, and what its relocations refer to."""
+"""The dynamic symbol table, and what a file exports."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -12,7 +12,7 @@ from symscope.binary.elf import constants as c
 from symscope.binary.elf.dynamic import Dynamic
 from symscope.binary.elf.header import ElfFile
 from symscope.binary.elf.versions import Versions
-from symscope.binary.model import Lookup, References, SymbolVersion, Trait, Use, VersionNeed
+from symscope.binary.model import SymbolVersion, Trait, VersionNeed
 from symscope.binary.source import MalformedBinary, strings_at
 
 # glibc, which has the most, defines one name in about six.
@@ -65,31 +65,29 @@ class SymbolColumns:
 class DynamicSymbols:
     """Tables have up to a million rows, so they are worked on a column at a time."""
 
-    def __init__(self, dynamic: Dynamic, versions: Versions) -> None:
+    def __init__(self, dynamic: Dynamic, versions: Versions, highest_used: int) -> None:
         self._file = dynamic.file
         self._version_tables = versions
         self.versions: dict[bytes, tuple[SymbolVersion, ...]] = {}
         self.data_sizes: dict[bytes, int] = {}
-        self.uses_own_static_tls = False
 
-        self._relocations = list(dynamic.relocations())
         hashed = dynamic.hashed_symbols()
-        count = max(1, hashed.stop, *(max(indexes) + 1 for indexes, _ in self._relocations))
+        count = max(hashed.stop, highest_used + 1)
         offset = dynamic.offset(c.DT_SYMTAB, "the symbol table")
-        self._table = SymbolColumns(self._file, offset, count, dynamic.strings)
+        self.table = SymbolColumns(self._file, offset, count, dynamic.strings)
         self._version_entries: Sequence[int] = [1] * count
         if c.DT_VERSYM in dynamic.values:
             what = "the symbol version table"
             offset = dynamic.offset(c.DT_VERSYM, what)
             self._version_entries = self._file.source.integers("H", offset, count, what)
+        # The version of each row that has one, which few do.
+        named = {*versions.names, *(entry | c.VERSYM_HIDDEN for entry in versions.names)}
+        rows = compress(range(count), map(named.__contains__, self._version_entries))
+        self.versioned = {row: self._version_entries[row] & c.VERSYM_VERSION for row in rows}
         self._read_exports(slice(hashed.start, hashed.stop))
 
-    @property
-    def names(self) -> list[bytes]:
-        return self._table.names
-
     def _read_exports(self, hashed: slice) -> None:
-        table = self._table
+        table = self.table
         names, entries = table.names[hashed], self._version_entries[hashed]
         infos, others = table.infos[hashed], table.others[hashed]
         sections, values, sizes = table.sections[hashed], table.values[hashed], table.sizes[hashed]
@@ -136,60 +134,15 @@ class DynamicSymbols:
             met[name] = traits
         self.exports.update(met)
 
-    def relocated(self) -> bytes:
-        return b"".join(indexes for indexes, _ in self._relocations)
-
     def version_needs(self) -> tuple[VersionNeed, ...]:
-        versions, entries = self._version_tables, self._version_entries
-        names = defaultdict(set)
-        rows = zip(self._table.names, entries, strict=True)
-        for name, entry in compress(rows, map(versions.libraries.__contains__, entries)):
-            names[versions.libraries[entry], versions.names[entry]].add(name)
+        versions, names = self._version_tables, defaultdict(set)
+        for row, entry in self.versioned.items():
+            if entry in versions.libraries:
+                names[versions.libraries[entry], versions.names[entry]].add(self.table.names[row])
         return tuple(
-            n._replace(names=frozenset(names[n.library, n.version])) for n in versions.needed
+            VersionNeed(library, version, optional, frozenset(names[library, version]))
+            for library, version, optional, _ in versions.needed
         )
-
-    def references(self, needed: list[str]) -> tuple[References, ...]:
-        table, versions = self._table, self._version_tables
-        groups: dict[tuple[Use, bool, int], list[bytes]] = defaultdict(list)
-        for use, is_used in self._rows_by_use().items():
-            rows = zip(table.infos, table.others, self._version_entries, strict=True)
-            alike: dict[tuple[int, ...], list[bytes]] = defaultdict(list)
-            places = map(alike.__getitem__, compress(rows, is_used))
-            for names, name in zip(places, compress(table.names, is_used), strict=True):
-                names.append(name)
-            for (info, other, entry), names in alike.items():
-                if info >> 4 == c.STB_LOCAL or other & 3 not in _VISIBILITY_TRAITS:
-                    self.uses_own_static_tls |= use is Use.STATIC_TLS
-                else:
-                    groups[use, info >> 4 == c.STB_WEAK, entry & c.VERSYM_VERSION] += names
-        positions = {name: index for index, name in enumerate(needed)}
-        return tuple(
-            References(
-                frozenset(names),
-                Lookup.SCOPE,
-                use,
-                weak,
-                positions.get(versions.libraries.get(entry, "")),
-                versions.names.get(entry),
-            )
-            for (use, weak, entry), names in sorted(groups.items())
-        )
-
-    def _rows_by_use(self) -> dict[Use, bytearray]:
-        """For each symbol, whether a relocation uses it in that way."""
-        special = c.RELOCATION_TYPES[self._file.machine]
-        uses = dict.fromkeys(special.static_tls, Use.STATIC_TLS)
-        uses |= {special.copy: Use.COPY, special.jump_slot: Use.CALL}
-        found: dict[Use, bytearray] = defaultdict(lambda: bytearray(len(self.names)))
-        for indexes, types in self._relocations:
-            unused = bytearray(len(self.names))
-            marks = {
-                kind: found[uses.get(kind, Use.ADDRESS)] if kind else unused for kind in set(types)
-            }
-            for index, kind in zip(indexes, types, strict=True):
-                marks[kind][index] = 1
-        return found
 
 
 def _traits_of(regions: "_Regions", info: int, other: int, section: int, place: int) -> int | None:
