@@ -91,11 +91,14 @@ class Analysis:
     def distinctly_bound(self) -> list[tuple[Loaded, Load, Scenario]]:
         """`each_loaded`, without the many that bind as an earlier one did, in a like setting."""
         found: dict[object, tuple[Loaded, Load, Scenario]] = {}
+        met = set()  # most share their very bindings, which are slow to hash
         for load, scenario in self.loads.items():
             setting = (load.request.purpose, load.fails, scenario.is_reached, scenario.is_plain)
             for loaded in load.added:
-                key = (loaded.library, loaded.bindings, setting)
-                found.setdefault(key, (loaded, load, scenario))
+                if (identity := (loaded.library, id(loaded.bindings), setting)) not in met:
+                    met.add(identity)
+                    key = (loaded.library, loaded.bindings, setting)
+                    found.setdefault(key, (loaded, load, scenario))
         return list(found.values())
 
     @cached_property

@@ -1,14 +1,14 @@
 """Requests that one file would answer, and that another of the same name answers instead."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from symscope.binary.names import has_repair_hash
+from symscope.inputs.distribution import Distribution
 from symscope.loader.analysis import Analysis, Scenario, loads_of
 from symscope.loader.model import (
     Bindings,
-    Edge,
     Library,
     Load,
     Loaded,
@@ -44,14 +44,14 @@ class Clash(NamedTuple):
 
 @lru_cache(maxsize=1)
 def clashes(analysis: Analysis) -> list[Clash]:
-    usual = _usual_answers(analysis)
+    usual, own_copy = _usual_answers(analysis), cache(partial(_own_copy, analysis))
     found = []
     for loaded, load, scenario in analysis.each_loaded():
         for edge in loaded.edges if loaded.library.owner and scenario.is_reached else ():
             got, name = edge.target.library, edge.need.name
             if not edge.place or edge.place.via not in (Via.LOADED, Via.DLL_DIRECTORY):
                 continue
-            wanted = _own_copy(analysis, loaded.library, edge) or usual.get((loaded.library, name))
+            wanted = own_copy(loaded.library.owner, name, got) or usual.get((loaded.library, name))
             if wanted is None or wanted is got or wanted.is_placeholder:
                 continue
             clash = Clash(loaded, name, wanted, got, load, scenario)
@@ -67,14 +67,14 @@ def failed_loads(analysis: Analysis) -> frozenset[Load]:
     return frozenset(clash.load for clash in clashes(analysis) if clash.fails)
 
 
-def _own_copy(analysis: Analysis, asker: Library, edge: Edge) -> Library | None:
+def _own_copy(analysis: Analysis, asker: Distribution, name: str, got: Library) -> Library | None:
     """The file of that name in the asker's package, if the answer came from elsewhere."""
-    if edge.target.library.owner is asker.owner:
+    if got.owner is asker:
         return None
-    copies = [b for b in analysis.install.binaries_named(edge.need.name) if b.owner is asker.owner]
+    copies = [b for b in analysis.install.binaries_named(name) if b.owner is asker]
     if not copies:
         return None
-    is_system = edge.target.library.owner is None and not analysis.install.machine.platform.is_linux
+    is_system = got.owner is None and not analysis.install.machine.platform.is_linux
     return None if is_system else next(filter(None, map(analysis.world.library_of, copies)), None)
 
 
