@@ -2,8 +2,12 @@ import struct
 
 import pytest
 
+from symscope.binary.elf.constants import DT_SYMTAB, PT_DYNAMIC
+from symscope.binary.elf.dynamic import Dynamic
+from symscope.binary.elf.header import ElfFile
 from symscope.binary.model import Kind, Need, Trait, Use
 from symscope.binary.read import read_images
+from symscope.binary.source import Source
 from tests.binary.llvm import agreed, images_of
 from tests.support.builders import Linux
 from tests.support.tools import run, tool
@@ -68,6 +72,47 @@ def test_symbols_and_relocations(tmp_path, arch, style):
     assert referenced(image, use=Use.STATIC_TLS) == {b"slot"}
     assert referenced(image, weak=True) == {b"maybe"}
     assert image.tls_size == 4
+
+
+@pytest.mark.parametrize("arch", ["i686", "powerpc", "x86_64", "aarch64_be"])
+def test_a_table_of_ordinary_symbols(tmp_path, arch):
+    """With no odd function in it, a table is read in a quicker way."""
+    source = SOURCE.replace('__attribute__((visibility("protected")))', "")
+    path = Linux(tmp_path, arch).library("libx.so", source, flags=["-Wl,--hash-style=gnu"]).path
+
+    (image,) = agreed(path)
+
+    assert (image.exports[b"soft"], image.exports[b"guarded"]) == (Trait.WEAK, 0)
+    assert image.exports[b"counter"] == Trait.DATA | Trait.MUTABLE
+    assert image.data_sizes.keys() == {b"counter", b"table", b"pointers", b"slot"}
+    listing = run(tool("llvm-readelf"), "--dyn-relocations", path).stdout
+    rows = [line.split() for line in listing.splitlines() if " R_" in line]
+    assert list(image.relocation_order()) == [row[4].encode() for row in rows if len(row) > 4]
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "traits", "is_looked_up"),
+    [
+        (4, b"\2", None, False),
+        (5, b"\2", None, False),
+        (6, bytes(2), Trait.ADDRESS_ONLY, True),
+        (8, bytes(8), None, True),
+    ],
+    ids=["local", "hidden", "undefined", "at zero"],
+)
+def test_one_odd_function_among_ordinary_ones(tmp_path, place, value, traits, is_looked_up):
+    source = "int odd(void) { return 1; } int usual(void) { return odd(); }"
+    flags = ("-shared", "-fPIC", "-Wl,--hash-style=gnu")
+    content = bytearray(compile_c(tmp_path, *flags, source=source).read_bytes())
+    file = ElfFile(Source(bytes(content)))
+    table = Dynamic(file, file.segment(PT_DYNAMIC)).offset(DT_SYMTAB, "the symbols")
+    start = table + 24 * read_images(bytes(content))[0].symbol_names.index(b"odd") + place
+    content[start : start + len(value)] = value
+
+    (image,) = read_images(bytes(content))
+
+    assert (image.exports.get(b"odd"), image.exports[b"usual"]) == (traits, 0)
+    assert (b"odd" in image.referenced) is is_looked_up
 
 
 def test_a_library_that_exports_nothing_still_has_references(linux):

@@ -85,6 +85,21 @@ def test_an_edit_to_a_file_that_only_the_child_read_is_seen(site, read_here, mon
     assert (rules(site), read_here) == (["missing-library"], [])
 
 
+def test_a_fresh_file_that_only_the_child_read_is_not_trusted(site, read_here, monkeypatch):
+    """On a file system with coarse times, it could change again and keep its stamp."""
+    monkeypatch.setattr(remembered, "_SETTLED_AFTER", -60)
+    os.utime(site / "pkg/preload.py", (time.time() + 3600,) * 2)
+    stored = []
+    monkeypatch.setattr(remembered.cached, "store", lambda _, content: stored.append(content))
+
+    assert (rules(site), read_here) == ([], [])
+    assert not any(b'"findings"' in content for content in stored)
+
+    os.utime(site / "pkg/preload.py")
+    assert rules(site) == []
+    assert any(b'"findings"' in content for content in stored)
+
+
 @pytest.mark.parametrize(
     "glance",
     [lambda _: [], lambda _: 1 / 0, lambda _: os.kill(os.getpid(), 9)],
