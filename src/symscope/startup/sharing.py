@@ -104,7 +104,7 @@ class Sharing:
                 self._delivered[self._tasks[number]] = _perform(self._tasks[number], startup)
 
     def _spare_tasks(self, helper: Helper[_Report], awaited: Distribution) -> list[int]:
-        """Native distributions first, but for the child's next: this process must also replay.
+        """Native distributions first, from the end, so that pure ones are left for the child.
 
         The child is reading what the awaited distribution depends on, which would be done twice.
         """
@@ -112,7 +112,8 @@ class Sharing:
         free = [(n, task.distribution) for n, task in enumerate(self._tasks) if helper.is_free(n)]
         native = [n for n, d in free if d in self._holders and d.name not in covered]
         pure = [n for n, d in free if d not in self._holders]
-        return [*native[:1:-1], *pure[::-1], *native[1::-1]]
+        native.sort(key=lambda number: (self._tasks[number].is_search, -number))
+        return [*native, *pure[::-1]]
 
     def _adopt(self, report: _Report | None, startup: Startup) -> None:
         if report is None or report.extensions != startup.extensions:
