@@ -21,15 +21,19 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks"),
     pytest.mark.filterwarnings("ignore:.*is multi-threaded"),
 ]
-PRELOAD = "import ctypes, os\nctypes.CDLL(os.path.dirname(__file__) + '/lib/libcore.so')"
+FILES = {
+    "pkg/__init__.py": "from . import preload",
+    "pkg/preload.py": "import ctypes\nfrom .places import CORE\nctypes.CDLL(CORE)",
+    # No step names this one, so whoever replays them has no cause to look at it.
+    "pkg/places.py": "import os\nCORE = os.path.dirname(__file__) + '/lib/libcore.so'",
+}
 
 
 @pytest.fixture
 def site(linux, tmp_path):
     """Its module loads only thanks to a helper that `__init__` imports."""
     core = linux.library("pkg/lib/libcore.so")
-    files = {"pkg/__init__.py": "from . import preload", "pkg/preload.py": PRELOAD}
-    wheel = linux.wheel("pkg", core, linux.extension("pkg.ext", needs=[core]), files=files)
+    wheel = linux.wheel("pkg", core, linux.extension("pkg.ext", needs=[core]), files=FILES)
     return unpack(tmp_path / "site", wheel)
 
 
@@ -80,7 +84,7 @@ def test_an_edit_to_a_file_that_only_the_child_read_is_seen(site, read_here, mon
     monkeypatch.setattr(remembered, "_SETTLED_AFTER", -1)
     assert rules(site) == []
 
-    (site / "pkg/preload.py").write_text("")
+    (site / "pkg/places.py").write_text("CORE = 'libm.so.6'")
 
     assert (rules(site), read_here) == (["missing-library"], [])
 
@@ -88,14 +92,14 @@ def test_an_edit_to_a_file_that_only_the_child_read_is_seen(site, read_here, mon
 def test_a_fresh_file_that_only_the_child_read_is_not_trusted(site, read_here, monkeypatch):
     """On a file system with coarse times, it could change again and keep its stamp."""
     monkeypatch.setattr(remembered, "_SETTLED_AFTER", -60)
-    os.utime(site / "pkg/preload.py", (time.time() + 3600,) * 2)
+    os.utime(site / "pkg/places.py", (time.time() + 3600,) * 2)
     stored = []
     monkeypatch.setattr(remembered.cached, "store", lambda _, content: stored.append(content))
 
     assert (rules(site), read_here) == ([], [])
     assert not any(b'"findings"' in content for content in stored)
 
-    os.utime(site / "pkg/preload.py")
+    os.utime(site / "pkg/places.py")
     assert rules(site) == []
     assert any(b'"findings"' in content for content in stored)
 
