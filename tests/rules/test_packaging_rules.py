@@ -49,6 +49,17 @@ def test_an_unused_build_path_is_a_note(linux):
     assert (finding.severity, finding.message.splitlines()[1]) == ("note", "/home/builder/out")
 
 
+def test_a_prefix_that_is_a_known_librarys_name_is_counted_with_it(linux):
+    names = ("xmlParseFile", "xmlFreeDoc", "libxml2_helper")
+    source = "".join(f"int {name}(void) {{ return 1; }}" for name in names)
+    report = symscope.check(linux.wheel("pkg", linux.extension("pkg.ext", source)))
+
+    assert only(report, "leaked-exports").message.splitlines()[:2] == [
+        "pkg exports 3 symbols that nothing imports",
+        "libxml2 (3)",
+    ]
+
+
 def test_a_known_library_that_a_module_exports_is_a_note(linux):
     source = "int ZSTD_compress(void) { return 1; }"
 

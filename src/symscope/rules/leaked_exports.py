@@ -54,7 +54,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     for owner, modules in by_owner.items():
         sizes: Counter[str] = Counter()
         for groups in modules.values():
-            sizes.update({component.name: len(names) for component, names in groups.items()})
+            for component, names in groups.items():  # a stray prefix may have a library's name
+                sizes[component.name] += len(names)
         largest = sorted(sizes.items(), key=lambda item: (-item[1], item[0]))
         files = [analysis.display(library) for library in modules]
         hide = "-Wl,--exclude-libs,ALL" if platform.is_linux else "-load_hidden"
