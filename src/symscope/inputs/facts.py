@@ -5,9 +5,8 @@ import io
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,19 +47,20 @@ class Reader:
     def __init__(self, cache_folder: Path | None) -> None:
         self.cache_folder = cache_folder
         self._known: dict[File, Facts] = {}
-        self._ahead: dict[WheelMember, Future[Scratch]] = {}
+        self._ahead: dict[WheelMember, tuple[Scratch, Future[None]]] = {}
 
     def read(self, file: File) -> Facts:
         # In their order, so that inflated files don't pile up on the disk.
         while file in self._ahead:
-            first, job = next(iter(self._ahead.items()))
+            member, (scratch, job) = next(iter(self._ahead.items()))
             # Rather than wait, take one that no thread has begun.
-            last, spare = next(reversed(self._ahead.items()))
-            if not job.done() and last is not first and spare.cancel():
-                del self._ahead[last]
-                self._known[last] = self._read(last, partial(last.inflated_for_images, Event()))
-            else:
-                self._known[first] = self._read(first, self._ahead.pop(first).result)
+            last, (spare, spare_job) = next(reversed(self._ahead.items()))
+            if not job.done() and last is not member and spare_job.cancel():
+                member, scratch = last, spare
+                member.inflate_to(scratch, Event())
+            self._known[member] = self._read(member, scratch)
+            del self._ahead[member]
+            scratch.close()
         if file not in self._known:
             self._known[file] = self._read(file, None)
         return self._known[file]
@@ -85,17 +85,16 @@ class Reader:
         interval, abandoned = sys.getswitchinterval(), Event()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
-            self._ahead |= {
-                file: pool.submit(file.inflated_for_images, abandoned) for file in large
-            }
+            for file in large:
+                scratch = Scratch(file.size, whole=False)
+                self._ahead[file] = scratch, pool.submit(file.inflate_to, scratch, abandoned)
             yield
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)
             sys.setswitchinterval(interval)
-            for job in filter(None, (self._ahead.pop(file, None) for file in large)):
-                if not job.cancelled() and not job.exception():
-                    job.result().close()
+            for scratch, _ in filter(None, (self._ahead.pop(file, None) for file in large)):
+                scratch.close()
 
     def _needs_inflating(self, file: File) -> bool:
         with suppress(*READ_ERRORS):
@@ -103,14 +102,14 @@ class Reader:
             return looks_native(file.read(SNIFF_LENGTH)) and not (entry and entry.exists())
         return False
 
-    def _read(self, file: File, inflated: Callable[[], Scratch] | None) -> Facts:
+    def _read(self, file: File, inflated: Scratch | None) -> Facts:
         try:
-            if not looks_native(file.read(SNIFF_LENGTH)):
+            if not (inflated or looks_native(file.read(SNIFF_LENGTH))):
                 return Facts()
             entry = self._cache_entry(file)
             if entry and not inflated and (images := _load(entry)) is not None:
                 return Facts(images)
-            with (inflated() if inflated else file).mapped() as content:
+            with (inflated or file).mapped() as content:
                 images = read_images(content)
         except NotKept:
             return self._read(file, None)

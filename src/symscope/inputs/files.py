@@ -3,8 +3,9 @@
 import mmap
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from io import FileIO
 from itertools import takewhile
@@ -114,13 +115,29 @@ class WheelMember:
         if self.size <= LARGEST_IN_MEMORY:
             yield self.read()
         else:
-            with Scratch(self._chunks(), self.size, whole=True).mapped() as content:
-                yield content
+            with closing(Scratch(self.size, whole=True)) as scratch:
+                self.inflate_to(scratch, Event())
+                with scratch.mapped() as content:
+                    yield content
 
-    def inflated_for_images(self, abandoned: Event) -> Scratch:
-        chunks = takewhile(lambda _: not abandoned.is_set(), self._chunks())
-        return Scratch(chunks, self.size, whole=False)
+    def inflate_to(self, scratch: Scratch, abandoned: Event) -> None:
+        with closing(self._chunks()) as chunks:
+            scratch.fill(takewhile(lambda _: not abandoned.is_set(), chunks))
 
-    def _chunks(self) -> Iterator[bytes]:
-        with zip_errors(), cast(ZipExtFile, self.archive.open(self.info)) as stream:
+    def _chunks(self) -> Generator[bytes, None, None]:
+        """The checksum takes a tenth of the time, so another thread works it out."""
+        from concurrent.futures import ThreadPoolExecutor  # it brings `logging`
+
+        with closing(self._unchecked_chunks()) as chunks, ThreadPoolExecutor(1) as pool:
+            checksum = pool.submit(zlib.crc32, b"")
+            for chunk in chunks:
+                checksum = pool.submit(zlib.crc32, chunk, checksum.result())
+                yield chunk
+        if checksum.result() != self.info.CRC:
+            raise BadZipFile(f"Bad CRC-32 for file {self.info.filename!r}")
+
+    def _unchecked_chunks(self) -> Generator[bytes, None, None]:
+        info = copy(self.info)
+        info.CRC = None  # type: ignore[assignment]
+        with zip_errors(), cast(ZipExtFile, self.archive.open(info)) as stream:
             yield from iter(lambda: stream.read1(_CHUNK), b"")

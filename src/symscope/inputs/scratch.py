@@ -1,9 +1,10 @@
 """A large wheel member, inflated to a scratch file."""
 
 import mmap
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryFile
+from threading import Event
 from typing import cast
 
 from symscope.binary.elf.bulk import bulk_of
@@ -16,60 +17,101 @@ class NotKept(Exception):
 
 
 class Scratch:
-    """`mapped` closes it. Unless `whole`, an ELF file's bulk is left out: writing it is slow."""
+    """Unless `whole`, an ELF file's bulk is left out, since writing it is slow.
 
-    def __init__(self, chunks: Iterable[bytes], size: int, whole: bool) -> None:
-        self._holes: list[range] = []
-        self._size = 0
-        with _scratch_errors():
-            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    One thread may fill it while another reads: what follows the segments is often a fifth.
+    """
+
+    def __init__(self, size: int, whole: bool) -> None:
+        self.size, self._whole = size, whole
+        self.holes: list[range] = []
+        self._filled = 0
+        self._error: Exception | None = None
+        self._has_segments, self._has_ended = Event(), Event()
+        self._resources = ExitStack()
+        self.close = self._resources.close
+
+    def fill(self, chunks: Iterable[bytes]) -> None:
+        """What goes wrong is raised by `mapped`."""
         try:
+            with _scratch_errors():
+                self._file = self._resources.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
+            bulk: list[range] = []
             for chunk in chunks:
-                if not (whole or self._size):
-                    self._holes = [span for span in bulk_of(chunk, size) if span.start < span.stop]
+                if not (self._whole or self._filled):
+                    bulk = bulk_of(chunk, self.size)
+                    self.holes = [span for span in bulk if span.start < span.stop]
                 self._add(chunk)
-        except BaseException:
-            self.close()
-            raise
+                if self.holes and self._filled >= bulk[-1].start:
+                    self._has_segments.set()
+        except Exception as error:
+            self._error = error
+        finally:
+            self._has_ended.set()
+            self._has_segments.set()
 
     def _add(self, chunk: bytes) -> None:
-        start, self._size = self._size, self._size + len(chunk)
-        if not any(start in hole and self._size in hole for hole in self._holes):
+        start, self._filled = self._filled, self._filled + len(chunk)
+        if not any(start in hole and self._filled in hole for hole in self.holes):
             with _scratch_errors():
                 self._file.seek(start)
                 left = memoryview(chunk)
                 while left:
                     left = left[self._file.write(left) :]
 
-    def close(self) -> None:
-        self._file.close()
-
     @contextmanager
     def mapped(self) -> Iterator[Buffer]:
         """Reading a part that was left out raises NotKept."""
-        with self._file:
-            if not self._size:
-                yield b""  # mmap refuses an empty file
-                return
-            with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                yield cast(Buffer, _WithHoles(content, self._holes)) if self._holes else content
+        self._has_segments.wait()
+        if self._error or not self.holes:
+            yield self._all()
+            return
+        # A damaged member is the cause of whatever its reader has found.
+        try:
+            yield cast(Buffer, _WithHoles(self, self._so_far(), self._all))
+        except Exception:
+            self._wait_for_end()
+            raise
+        self._wait_for_end()
+
+    def _wait_for_end(self) -> None:
+        self._has_ended.wait()
+        if self._error:
+            raise self._error
+        if self.holes and self._filled != self.size:
+            raise NotKept
+
+    def _all(self) -> Buffer:
+        self._wait_for_end()
+        return self._so_far() if self._filled else b""  # mmap refuses an empty file
+
+    def _so_far(self) -> mmap.mmap:
+        content = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return self._resources.enter_context(content)
 
 
 class _WithHoles:
-    def __init__(self, content: mmap.mmap, holes: list[range]) -> None:
-        self._content, self._holes = content, holes
+    def __init__(self, scratch: Scratch, start: Buffer, whole: Callable[[], Buffer]) -> None:
+        self._size, self._holes = scratch.size, scratch.holes
+        self._content, self._whole = start, whole
 
     def __len__(self) -> int:
-        return len(self._content)
+        return self._size
 
     def __getitem__(self, part: slice) -> bytes:
-        self._require(*part.indices(len(self))[:2])
-        return self._content[part]
+        start, stop, _ = part.indices(self._size)
+        self._require(start, stop)
+        return self._up_to(stop)[start:stop]
 
     def find(self, wanted: bytes, start: int, stop: int) -> int:
-        found = self._content.find(wanted, start, stop)
+        found = self._up_to(stop).find(wanted, start, stop)
         self._require(start, stop if found < 0 else found + len(wanted))
         return found
+
+    def _up_to(self, stop: int) -> Buffer:
+        if stop > len(self._content):
+            self._content = self._whole()
+        return self._content
 
     def _require(self, start: int, stop: int) -> None:
         if any(start < hole.stop and hole.start < stop for hole in self._holes):

@@ -10,7 +10,10 @@ _SEGMENT = struct.Struct("<I4xQ16xQ16x")
 
 
 def bulk_of(head: bytes, size: int) -> list[range]:
-    """Code, constants and debug data. A guess: whoever skips them must notice if they are read."""
+    """Code, constants and debug data. The last of them starts where the segments have ended.
+
+    A guess: whoever skips them must notice if they are read.
+    """
     if not head.startswith(b"\x7fELF\2\1") or len(head) < 64:
         return []
     table, entry_size, count = struct.unpack_from("<Q14xHH", head, 32)
