@@ -3,6 +3,7 @@
 import mmap
 import os
 import zlib
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from copy import copy
@@ -21,6 +22,7 @@ READ_ERRORS = (OSError, BadZipFile)
 
 LARGEST_IN_MEMORY = 8 << 20
 _CHUNK = 2 << 20
+_CHUNKS_AHEAD = 4
 
 
 @contextmanager
@@ -125,15 +127,17 @@ class WheelMember:
             scratch.fill(takewhile(lambda _: not abandoned.is_set(), chunks))
 
     def _chunks(self) -> Generator[bytes, None, None]:
-        """The checksum takes a tenth of the time, so another thread works it out."""
+        """One stream can't be split, so a thread does nothing else. This one checks its work."""
         from concurrent.futures import ThreadPoolExecutor  # it brings `logging`
 
+        checksum = 0
         with closing(self._unchecked_chunks()) as chunks, ThreadPoolExecutor(1) as pool:
-            checksum = pool.submit(zlib.crc32, b"")
-            for chunk in chunks:
-                checksum = pool.submit(zlib.crc32, chunk, checksum.result())
+            ahead = deque(pool.submit(next, chunks, b"") for _ in range(_CHUNKS_AHEAD))
+            while chunk := ahead.popleft().result():
+                ahead.append(pool.submit(next, chunks, b""))
+                checksum = zlib.crc32(chunk, checksum)
                 yield chunk
-        if checksum.result() != self.info.CRC:
+        if checksum != self.info.CRC:
             raise BadZipFile(f"Bad CRC-32 for file {self.info.filename!r}")
 
     def _unchecked_chunks(self) -> Generator[bytes, None, None]:
