@@ -9,7 +9,7 @@ import zipfile
 from argparse import Namespace
 from pathlib import Path
 
-from benchmarks.timing import CHECK, Table, in_turns, timed
+from benchmarks.timing import CHECK, Table, in_turns, median_of, timed
 from symscope.binary.read import SNIFF_LENGTH, looks_native
 
 # One thread, and nothing is written or kept: the least that reading them can cost.
@@ -40,8 +40,15 @@ def large_wheel(table: Table, options: Namespace, scratch: Path) -> None:
 
 def peers(table: Table, options: Namespace, scratch: Path) -> None:
     """Only auditwheel takes the wheel. The others get its files unpacked, and do less."""
-    checking = timed((*CHECK, "--no-cache", options.torch))
+    check = (*CHECK, "--no-cache", options.torch)
+    audit = (sys.executable, "-m", "auditwheel", "show", options.torch)
+    # A minute of auditwheel evens out the machine's load, which one run of seconds does not.
+    before = [timed(check) for _ in range(options.rounds)]
+    auditing = timed(audit)
+    checking = median_of([*before, *(timed(check) for _ in range(options.rounds))])
     table.time("check --no-cache", checking)
+    table.time("auditwheel show", auditing)
+    table.at_least("times as fast as auditwheel", auditing.seconds / checking.seconds, 25)
     members = native_members(options.torch)
     with zipfile.ZipFile(options.torch) as archive:
         files = [archive.extract(member, scratch) for member in members]
@@ -55,9 +62,6 @@ def peers(table: Table, options: Namespace, scratch: Path) -> None:
             table.time(what, timed((tool, *arguments)))
         else:
             print(f"  {tools[0]} is not on PATH")
-    auditing = timed((sys.executable, "-m", "auditwheel", "show", options.torch))
-    table.time("auditwheel show", auditing)
-    table.at_most("times auditwheel", checking.seconds / auditing.seconds, 1 / 25)
 
 
 def environment(table: Table, options: Namespace, scratch: Path) -> None:

@@ -38,7 +38,11 @@ def timed(command: Sequence[object], cwd: Path | None = None) -> Run:
 def in_turns(rounds: int, *commands: Sequence[object], cwd: Path | None = None) -> list[Run]:
     """Each one's median. Taking turns, all meet the same load on the machine."""
     runs = zip(*([timed(command, cwd) for command in commands] for _ in range(rounds)), strict=True)
-    return [Run(*map(statistics.median, zip(*own, strict=True))) for own in runs]
+    return list(map(median_of, runs))
+
+
+def median_of(runs: Sequence[Run]) -> Run:
+    return Run(*map(statistics.median, zip(*runs, strict=True)))
 
 
 class Table:
@@ -49,6 +53,11 @@ class Table:
         print(f"  {what:58}{run.seconds:7.2f} s {run.megabytes:5.0f} MB", flush=True)
 
     def at_most(self, what: str, value: float, target: float) -> None:
-        self.missed += value > target
-        verdict = "MISSED" if value > target else "met"
-        print(f"  {what:58}{value:7.2f}   at most {target:g}: {verdict}", flush=True)
+        self._judge(what, value, f"at most {target:g}", value <= target)
+
+    def at_least(self, what: str, value: float, target: float) -> None:
+        self._judge(what, value, f"at least {target:g}", value >= target)
+
+    def _judge(self, what: str, value: float, target: str, is_met: bool) -> None:
+        self.missed += not is_met
+        print(f"  {what:58}{value:7.2f}   {target}: {'met' if is_met else 'MISSED'}", flush=True)
