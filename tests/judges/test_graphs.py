@@ -9,7 +9,7 @@ from tests.support.tools import run
 
 SEEDS = {"glibc": range(30), "riscv64": range(45, 55), "musl": range(55, 75), "wine": range(15)}
 BROKEN_RULES = {
-    "glibc": (glibc.Glibc, "_share_unique", lambda self, found: [found]),
+    "glibc": (glibc.Glibc, "_share_unique", lambda self, found, unique: [found]),
     "riscv64": (glibc.Glibc, "_make_global", lambda self, search_list, request: None),
     "musl": (musl.Musl, "_names_of", glibc.Glibc._names_of),
     "wine": (windows.Windows, "_names_of", lambda self, loaded: ()),
