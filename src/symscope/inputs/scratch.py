@@ -23,8 +23,8 @@ class Scratch:
     """
 
     def __init__(self, size: int, whole: bool) -> None:
-        self.size, self._whole = size, whole
-        self.holes: list[range] = []
+        self._size, self._whole = size, whole
+        self._holes: list[range] = []
         self._filled = 0
         self._error: Exception | None = None
         self._has_segments, self._has_ended = Event(), Event()
@@ -39,10 +39,10 @@ class Scratch:
             bulk: list[range] = []
             for chunk in chunks:
                 if not (self._whole or self._filled):
-                    bulk = bulk_of(chunk, self.size)
-                    self.holes = [span for span in bulk if span.start < span.stop]
+                    bulk = bulk_of(chunk, self._size)
+                    self._holes = [span for span in bulk if span.start < span.stop]
                 self._add(chunk)
-                if self.holes and self._filled >= bulk[-1].start:
+                if self._holes and self._filled >= bulk[-1].start:
                     self._has_segments.set()
         except Exception as error:
             self._error = error
@@ -52,7 +52,7 @@ class Scratch:
 
     def _add(self, chunk: bytes) -> None:
         start, self._filled = self._filled, self._filled + len(chunk)
-        if not any(start in hole and self._filled in hole for hole in self.holes):
+        if not any(start in hole and self._filled in hole for hole in self._holes):
             with _scratch_errors():
                 self._file.seek(start)
                 left = memoryview(chunk)
@@ -63,12 +63,12 @@ class Scratch:
     def mapped(self) -> Iterator[Buffer]:
         """Reading a part that was left out raises NotKept."""
         self._has_segments.wait()
-        if self._error or not self.holes:
+        if self._error or not self._holes:
             yield self._all()
             return
         # A damaged member is the cause of whatever its reader has found.
         try:
-            yield cast(Buffer, _WithHoles(self, self._so_far(), self._all))
+            yield cast(Buffer, _WithHoles(self._size, self._holes, self._so_far(), self._all))
         except Exception:
             self._wait_for_end()
             raise
@@ -78,7 +78,7 @@ class Scratch:
         self._has_ended.wait()
         if self._error:
             raise self._error
-        if self.holes and self._filled != self.size:
+        if self._holes and self._filled != self._size:
             raise NotKept
 
     def _all(self) -> Buffer:
@@ -91,8 +91,10 @@ class Scratch:
 
 
 class _WithHoles:
-    def __init__(self, scratch: Scratch, start: Buffer, whole: Callable[[], Buffer]) -> None:
-        self._size, self._holes = scratch.size, scratch.holes
+    def __init__(
+        self, size: int, holes: list[range], start: Buffer, whole: Callable[[], Buffer]
+    ) -> None:
+        self._size, self._holes = size, holes
         self._content, self._whole = start, whole
 
     def __len__(self) -> int:

@@ -73,8 +73,8 @@ class Finder:
 
     def submodules(self, package: str, names: Iterable[str]) -> set[str]:
         """Those of the names that are modules within a package."""
-        if not (self._layout.redirects or (names := self._stems_in(package).intersection(names))):
-            return set()  # as for most imports
+        if not self._layout.redirects:  # most names are ruled out at once
+            names = self._stems_in(package).intersection(names)
         return {name for name in names if self.find(f"{package}.{name}")}
 
     def module_name(self, path: str) -> str | None:

@@ -242,6 +242,4 @@ def _scan_imports(section: Section) -> list[Imported]:
 def _imported(statement: re.Match[bytes], line: int) -> Imported:
     origin, listed = statement.groups(b"")
     listed = _COMMENT.sub(b"", listed) if b"#" in listed else listed
-    return Imported(
-        origin.decode(), _IMPORTED_NAME.findall(listed.decode("utf-8", "replace")), line
-    )
+    return Imported(origin.decode(), _IMPORTED_NAME.findall(listed.decode(errors="replace")), line)

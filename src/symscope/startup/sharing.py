@@ -66,20 +66,17 @@ class Sharing:
 
     def _work(self, tasks: Iterator[int]) -> Iterator[_Report]:
         extensions = frozenset(self.install.modules_at_a_glance())
-        startup, steps_sent, sightings = Startup(self.install.layout, extensions), 0, self._seen()
+        startup = Startup(self.install.layout, extensions)
+        steps_sent = stamps_sent = 0
         for number in tasks:
             loading = _perform(self._tasks[number], startup)
             steps = dict(islice(startup.known_steps.items(), steps_sent, None))
-            steps_sent, seen = len(startup.known_steps), next(sightings, None)
+            steps_sent, seen = len(startup.known_steps), None
+            if self.install.reader.cache_folder:
+                stamps, newest_change = self.install.layout.tree.seen.stamped()
+                seen = Stamped(dict(islice(stamps.items(), stamps_sent, None)), newest_change)
+                stamps_sent = len(stamps)
             yield _Report(extensions, number, loading, steps, dict(startup.unreadable), seen)
-
-    def _seen(self) -> Iterator[Stamped]:
-        """Each time, what has been seen of the disk since the time before."""
-        sent = 0
-        while self.install.reader.cache_folder:
-            stamps, newest_change = self.install.layout.tree.seen.stamped()
-            new, sent = dict(islice(stamps.items(), sent, None)), len(stamps)
-            yield Stamped(new, newest_change)
 
     def loading_modules(self, startup: Startup, distribution: Distribution) -> list[str]:
         """As `startup` gives them."""

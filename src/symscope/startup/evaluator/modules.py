@@ -99,7 +99,7 @@ class Evaluator(Statements):
                 raise raised("ImportError")
             module, below = self.import_module(absolute), self._finder.submodules(absolute, names)
             is_standard = stdlib.is_standard(absolute)  # then it is known which names it lacks
-            for name in names if is_standard or below else ():
+            for name in names:
                 if is_standard or name in below:
                     self._import_from(module, name)
 
