@@ -20,6 +20,7 @@ from tests.linker.test_damage import SOURCE
 from tests.sources.conftest import SCIKIT_BUILD
 from tests.startup.conftest import PRELUDE
 from tests.support.builders import Linux, MacOS, Windows
+from tests.support.streams import deflated, like_code
 
 TESTS = Path(__file__).parents[1]
 CXX = """
@@ -229,6 +230,13 @@ def requirements(folder):
     yield bundle({"page.json": json.dumps({"files": [file, {"url": "a-1.zip", "yanked": "b"}]})})
 
 
+def streams(folder):
+    code = like_code(31_000)
+    for content in (code * 4, code + bytes(200_000) + code, code[:9000] + deflated(code) * 2):
+        for level, memory in ((1, 3), (9, 4)):
+            yield b"\x20" + deflated(content, level, memory)
+
+
 def _zipped(files):
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
@@ -288,6 +296,7 @@ def sources(folder):
 
 
 def seeds_of(target):
-    makers = (elf, macho, pe, archives, wheels, links, requirements, logs, patches, sources)
+    makers = (elf, macho, pe, archives, wheels, streams)
+    makers += (links, requirements, logs, patches, sources)
     with tempfile.TemporaryDirectory() as scratch:
         return list({maker.__name__: maker for maker in makers}[target](Path(scratch)))

@@ -7,10 +7,14 @@ import threading
 import pytest
 
 import symscope
-from symscope.binary.elf import bulk
 from symscope.binary.elf.references import Relocations
+from symscope.inputs import sparse, stream
 from symscope.inputs.files import WheelMember
+from symscope.inputs.inflation import Inflation
+from symscope.inputs.stream import Stream
+from symscope.inputs.wheel import Wheel
 from tests.support.results import only, verdicts
+from tests.support.streams import like_code
 
 LARGE = "EXPORT const char filler[9 << 20] = {1};"
 
@@ -25,14 +29,14 @@ def test_a_large_module_is_found_whatever_its_name(linux):
 
 
 def test_members_that_no_thread_has_begun_are_read_meanwhile(linux, monkeypatch):
-    inflate, main, taken = WheelMember.inflate_to, threading.get_ident(), threading.Event()
+    run, main, taken = Stream.run, threading.get_ident(), threading.Event()
 
     def stalled(*arguments):
         taken.set() if threading.get_ident() == main else taken.wait(60)
-        return inflate(*arguments)
+        return run(*arguments)
 
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    monkeypatch.setattr(WheelMember, "inflate_to", stalled)
+    monkeypatch.setattr(Stream, "run", stalled)
     modules = [linux.extension(f"pkg.{name}", LARGE + f"CALLS(no_{name})") for name in "ab"]
 
     findings = symscope.check(linux.wheel("pkg", *modules)).findings
@@ -50,41 +54,86 @@ def test_damage_within_a_large_member_is_reported(linux):
     assert verdicts(symscope.check(wheel)) == [("error", "unreadable-file")]
 
 
-@pytest.mark.parametrize("head", [1 << 20, 100], ids=["skipped", "wanted after all"])
-def test_leaving_out_the_bulk_changes_nothing(linux, monkeypatch, head):
-    monkeypatch.setattr(bulk, "_HEAD", head)
-    module = linux.extension("pkg.ext", LARGE + "CALLS(absent)")
-    assert len(bulk.bulk_of(module.content, len(module.content))[0]) > 7 << 20
-
-    (finding,) = symscope.check(linux.wheel("pkg", module), imports="pkg.ext").findings[:1]
-
-    assert finding.symbols == ("absent",)
+@pytest.fixture
+def no_second_pass(monkeypatch):
+    monkeypatch.setattr(WheelMember, "_chunks", lambda _: pytest.fail("left to zipfile"))
 
 
 @pytest.fixture
-def long_tail(linux, monkeypatch):
-    """A module with 9 MB after its segments, as symbols and debug data are."""
-    monkeypatch.setattr(bulk, "_HEAD", 1 << 16)
-    source = 'CALLS(absent) __asm__(".pushsection .tail; .zero 9 << 20; .popsection");'
-    module = linux.extension("pkg.ext", source)
-    assert len(bulk.bulk_of(module.content, len(module.content))[-1]) > 7 << 20
-    return linux.wheel("pkg", module)
+def filler(tmp_path, monkeypatch):
+    """Source for 9 MB that fill many pieces."""
+    monkeypatch.setattr(stream, "_PIECE", 64 << 10)
+    monkeypatch.setattr(stream, "_SEARCHED_PIECES", 16)
+    (path := tmp_path / "filler").write_bytes(like_code(1 << 20) * 9)
+    return f'__asm__(".text\\n.incbin \\"{path.as_posix()}\\"");'
 
 
-def test_symbols_are_read_while_the_rest_inflates(long_tail, monkeypatch):
-    chunks, references, was_read = WheelMember._chunks, Relocations.references, threading.Event()
-    in_time = []
+@pytest.fixture
+def large(linux, filler):
+    return linux.wheel("pkg", linux.extension("pkg.ext", filler + "CALLS(absent)"))
 
-    def held_back(member):
-        for chunk in chunks(member):
-            yield chunk
-            in_time.append(was_read.wait(20))
 
-    monkeypatch.setattr(WheelMember, "_chunks", held_back)
+@pytest.fixture
+def first_run_waits(monkeypatch):
+    """Another thread begins the member, and stands still until the symbols have been read."""
+    run, references, piece_at = Stream.run, Relocations.references, Inflation.piece_at
+    is_begun, was_read, in_time = threading.Event(), threading.Event(), []
+
+    def held_back(member, origin):
+        for piece in run(member, origin):
+            yield piece
+            if piece.number == 1:
+                is_begun.set()
+                in_time.append(was_read.wait(20))
+
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(Stream, "run", held_back)
+    monkeypatch.setattr(Inflation, "piece_at", lambda *a: is_begun.wait(20) and piece_at(*a))
     monkeypatch.setattr(Relocations, "references", lambda *a: was_read.set() or references(*a))
+    return in_time
 
-    assert verdicts(symscope.check(long_tail, cache=False)) == [("error", "missing-symbol")]
-    assert in_time[0]
+
+def test_symbols_are_read_before_the_middle_is_inflated(large, first_run_waits, no_second_pass):
+    assert verdicts(symscope.check(large)) == [("error", "missing-symbol")]
+    assert first_run_waits == [True]
+
+
+def test_what_was_read_too_soon_is_read_again(large, first_run_waits, no_second_pass, monkeypatch):
+    content, run = Stream.content, Stream.run
+    # These runs never agree with the first, and what they give is misread without an error.
+    monkeypatch.setattr(
+        Stream, "run", lambda s, origin: (p._replace(window=origin) for p in run(s, origin))
+    )
+    monkeypatch.setattr(
+        Stream,
+        "content",
+        lambda s, piece: (
+            content(s, piece).replace(b"absent", b"wrong!")
+            if not first_run_waits
+            else content(s, piece)
+        ),
+    )
+
+    assert only(symscope.check(large), "missing-symbol").symbols == ("absent",)
+
+
+def test_a_signed_library_is_inflated_once(macos, filler, no_second_pass):
+    wheel = macos.wheel("pkg", macos.extension("pkg.ext", filler))
+
+    assert verdicts(symscope.check(wheel)) == []
+
+
+def test_a_large_dll_is_read_from_its_pieces(windows, no_second_pass):
+    core = windows.library("pkg/core.dll", LARGE + "EXPORT int core(void) { return 1; }")
+    wheel = windows.wheel("pkg", core, windows.extension("pkg.ext", "CALLS(core)", needs=[core]))
+
+    assert verdicts(symscope.check(wheel)) == []
+
+
+def test_a_piece_too_large_to_hold_is_left_to_zipfile(large, monkeypatch):
+    monkeypatch.setattr(sparse, "_LARGEST_PIECE", 1000)
+
+    assert verdicts(symscope.check(large)) == [("error", "missing-symbol")]
 
 
 def restate(wheel, offset, change):
@@ -95,21 +144,34 @@ def restate(wheel, offset, change):
     wheel.write_bytes(content)
 
 
-def test_a_wrong_checksum_outweighs_what_was_read_early(long_tail):
-    restate(long_tail, 16, lambda checksum: checksum ^ 1)
+def test_a_wrong_checksum_outweighs_what_was_read_early(large):
+    restate(large, 16, lambda checksum: checksum ^ 1)
 
     for _ in ("fresh", "cached"):
-        assert "Bad CRC-32" in only(symscope.check(long_tail), "unreadable-file").why
+        assert "Bad CRC-32" in only(symscope.check(large), "unreadable-file").why
 
 
-def test_a_member_shorter_than_it_says_is_read_as_it_is(long_tail):
-    restate(long_tail, 24, lambda size: size + 1000)
+def test_a_member_shorter_than_it_says_is_read_as_it_is(large):
+    restate(large, 24, lambda size: size + 1000)
 
-    assert verdicts(symscope.check(long_tail)) == [("error", "missing-symbol")]
+    assert verdicts(symscope.check(large)) == [("error", "missing-symbol")]
 
 
-def test_a_full_scratch_disk_is_not_blamed_on_the_wheel(linux, monkeypatch, tmp_path):
-    wheel = linux.wheel("pkg", linux.extension("pkg.ext", LARGE))
+def test_an_absurd_compressed_size_has_an_end(linux, monkeypatch):
+    wheel = linux.wheel("pkg", linux.extension("pkg.ext", LARGE + "CALLS(absent)"))
+    verify = Wheel.verify
+
+    def overstated(opened):
+        verify(opened)
+        max(opened.members.values(), key=lambda info: info.file_size).compress_size = 1 << 63
+
+    monkeypatch.setattr(Wheel, "verify", overstated)
+
+    assert [severity for severity, _ in verdicts(symscope.check(wheel))] == ["error"]
+
+
+def test_a_full_scratch_disk_is_not_blamed_on_the_wheel(macos, monkeypatch, tmp_path):
+    wheel = macos.wheel("pkg", macos.extension("pkg.ext", LARGE))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
 
     with pytest.raises(symscope.Error, match="cannot write a scratch file"):

@@ -6,12 +6,12 @@ import os
 import pickle
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from threading import Event
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED
 
-from symscope.binary import model
+from symscope.binary import macho, model
 from symscope.binary.model import Image
 from symscope.binary.read import SNIFF_LENGTH, looks_native, read_images
 from symscope.binary.source import MalformedBinary
@@ -22,10 +22,9 @@ from symscope.inputs.files import (
     File,
     WheelMember,
 )
-from symscope.inputs.scratch import NotKept, Scratch
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from symscope.inputs.inflation import Inflation
+from symscope.inputs.sparse import images_of
+from symscope.inputs.stream import Irregular, Stream
 
 # Below this, reading a file again is as quick as reading its cached facts.
 _SMALLEST_CACHED = 64 << 10
@@ -47,20 +46,17 @@ class Reader:
     def __init__(self, cache_folder: Path | None) -> None:
         self.cache_folder = cache_folder
         self._known: dict[File, Facts] = {}
-        self._ahead: dict[WheelMember, tuple[Scratch, Future[None]]] = {}
+        self._ahead: dict[WheelMember, Inflation] = {}
 
     def read(self, file: File) -> Facts:
-        # In their order, so that inflated files don't pile up on the disk.
+        # In their order, so that finished ones don't pile up in memory.
         while file in self._ahead:
-            member, (scratch, job) = next(iter(self._ahead.items()))
-            # Rather than wait, take one that no thread has begun.
-            last, (spare, spare_job) = next(reversed(self._ahead.items()))
-            if not job.done() and last is not member and spare_job.cancel():
-                member, scratch = last, spare
-                member.inflate_to(scratch, Event())
-            self._known[member] = self._read(member, scratch)
-            del self._ahead[member]
-            scratch.close()
+            member, last = next(iter(self._ahead)), next(reversed(self._ahead))
+            # One that no thread has begun is better work than a share of another.
+            if not (self._ahead[member].has_ended or self._ahead[last].is_begun):
+                member = last
+            with closing(self._ahead.pop(member)) as inflation:
+                self._known[member] = self._read(member, inflation)
         if file not in self._known:
             self._known[file] = self._read(file, None)
         return self._known[file]
@@ -74,44 +70,53 @@ class Reader:
         """Inflate large binaries meanwhile, the largest first, as zlib lets go of the GIL."""
         members = (f for f in files if isinstance(f, WheelMember) and f.size > LARGEST_IN_MEMORY)
         large = [f for f in members if f not in self._known and f not in self._ahead]
-        large = sorted(filter(self._needs_inflating, large), key=lambda member: -member.size)
-        if not large:
+        large.sort(key=lambda member: -member.size)
+        inflations = {f: Inflation(stream) for f in large if (stream := self._to_inflate(f))}
+        if not inflations:
             yield
             return
         from concurrent.futures import ThreadPoolExecutor  # it brings `logging`
 
-        # One core is left to this thread, so that the largest file has one to itself.
-        pool = ThreadPoolExecutor(max(min((os.cpu_count() or 1) - 1, _MOST_THREADS), 1))
-        interval, abandoned = sys.getswitchinterval(), Event()
+        # One core is left to this thread.
+        threads = max(min((os.cpu_count() or 1) - 1, _MOST_THREADS), 1)
+        pool, interval = ThreadPoolExecutor(threads), sys.getswitchinterval()
+        self._ahead |= inflations
         sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
-            for file in large:
-                scratch = Scratch(file.size, whole=False)
-                self._ahead[file] = scratch, pool.submit(file.inflate_to, scratch, abandoned)
+            # Once each has been begun, the threads that come free join in.
+            for inflation in [*inflations.values()] * threads:
+                pool.submit(inflation.work)
             yield
         finally:
-            abandoned.set()
+            for file, inflation in inflations.items():
+                inflation.close()
+                self._ahead.pop(file, None)
             pool.shutdown(cancel_futures=True)
             sys.setswitchinterval(interval)
-            for scratch, _ in filter(None, (self._ahead.pop(file, None) for file in large)):
-                scratch.close()
 
-    def _needs_inflating(self, file: File) -> bool:
+    def _to_inflate(self, file: WheelMember) -> Stream | None:
         with suppress(*READ_ERRORS):
-            entry = self._cache_entry(file)
-            return looks_native(file.read(SNIFF_LENGTH)) and not (entry and entry.exists())
-        return False
+            entry, head = self._cache_entry(file), file.read(SNIFF_LENGTH)
+            info, is_cached = file.info, entry and entry.exists()
+            is_deflated = info.compress_type == ZIP_DEFLATED and info.compress_size < file.size
+            if is_deflated and looks_native(head) and not is_cached:
+                # Checking a code signature reads every page.
+                return Stream(str(file.archive.filename), info, keeps=macho.recognises(head))
+        return None
 
-    def _read(self, file: File, inflated: Scratch | None) -> Facts:
+    def _read(self, file: File, inflation: Inflation | None) -> Facts:
         try:
-            if not (inflated or looks_native(file.read(SNIFF_LENGTH))):
+            if not (inflation or looks_native(file.read(SNIFF_LENGTH))):
                 return Facts()
             entry = self._cache_entry(file)
-            if entry and not inflated and (images := _load(entry)) is not None:
-                return Facts(images)
-            with (inflated or file).mapped() as content:
-                images = read_images(content)
-        except NotKept:
+            if inflation:
+                images = images_of(inflation)
+            elif entry and (stored := _load(entry)) is not None:
+                return Facts(stored)
+            else:
+                with file.mapped() as content:
+                    images = read_images(content)
+        except Irregular:
             return self._read(file, None)
         except MalformedBinary as error:
             return Facts(error=str(error))

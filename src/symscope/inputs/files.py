@@ -3,16 +3,12 @@
 import mmap
 import os
 import zlib
-from collections import deque
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
-from copy import copy
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from io import FileIO
-from itertools import takewhile
-from threading import Event
-from typing import Protocol, cast
-from zipfile import BadZipFile, ZipExtFile, ZipFile, ZipInfo
+from typing import Protocol
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from symscope.binary.source import Buffer
 from symscope.inputs.scratch import Scratch
@@ -21,8 +17,7 @@ from symscope.inputs.scratch import Scratch
 READ_ERRORS = (OSError, BadZipFile)
 
 LARGEST_IN_MEMORY = 8 << 20
-_CHUNK = 2 << 20
-_CHUNKS_AHEAD = 4
+_CHUNK = 1 << 20
 
 
 @contextmanager
@@ -82,12 +77,8 @@ class DiskFile:
 
     @contextmanager
     def mapped(self) -> Iterator[Buffer]:
-        with open(self.path, "rb") as stream:
-            if os.fstat(stream.fileno()).st_size == 0:
-                yield b""  # mmap refuses an empty file
-                return
-            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                yield content
+        with open(self.path, "rb") as stream, _mapped(stream.fileno()) as content:
+            yield content
 
 
 @dataclass(frozen=True)
@@ -116,32 +107,19 @@ class WheelMember:
     def mapped(self) -> Iterator[Buffer]:
         if self.size <= LARGEST_IN_MEMORY:
             yield self.read()
-        else:
-            with closing(Scratch(self.size, whole=True)) as scratch:
-                self.inflate_to(scratch, Event())
-                with scratch.mapped() as content:
-                    yield content
+            return
+        with closing(Scratch()) as scratch:
+            for chunk in self._chunks():
+                scratch.add(chunk)
+            with _mapped(scratch.fileno()) as content:
+                yield content
 
-    def inflate_to(self, scratch: Scratch, abandoned: Event) -> None:
-        with closing(self._chunks()) as chunks:
-            scratch.fill(takewhile(lambda _: not abandoned.is_set(), chunks))
+    def _chunks(self) -> Iterator[bytes]:
+        with zip_errors(), self.archive.open(self.info) as stream:
+            yield from iter(lambda: stream.read(_CHUNK), b"")
 
-    def _chunks(self) -> Generator[bytes, None, None]:
-        """One stream can't be split, so a thread does nothing else. This one checks its work."""
-        from concurrent.futures import ThreadPoolExecutor  # it brings `logging`
 
-        checksum = 0
-        with closing(self._unchecked_chunks()) as chunks, ThreadPoolExecutor(1) as pool:
-            ahead = deque(pool.submit(next, chunks, b"") for _ in range(_CHUNKS_AHEAD))
-            while chunk := ahead.popleft().result():
-                ahead.append(pool.submit(next, chunks, b""))
-                checksum = zlib.crc32(chunk, checksum)
-                yield chunk
-        if checksum != self.info.CRC:
-            raise BadZipFile(f"Bad CRC-32 for file {self.info.filename!r}")
-
-    def _unchecked_chunks(self) -> Generator[bytes, None, None]:
-        info = copy(self.info)
-        info.CRC = None  # type: ignore[assignment]
-        with zip_errors(), cast(ZipExtFile, self.archive.open(info)) as stream:
-            yield from iter(lambda: stream.read1(_CHUNK), b"")
+def _mapped(descriptor: int) -> AbstractContextManager[Buffer]:
+    if os.fstat(descriptor).st_size == 0:
+        return nullcontext(b"")  # mmap refuses an empty file
+    return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)

@@ -6,7 +6,7 @@ from packaging.utils import canonicalize_name
 
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import MODULE_NAME, Binary
-from symscope.loader.session import Session
+from symscope.loader.session import Session, start_process
 from symscope.loader.world import World
 from symscope.startup import Startup
 from symscope.startup.sharing import Sharing
@@ -24,6 +24,9 @@ class Packages:
             if early and not distribution.companion:
                 early.follow_extensions(distribution)
                 early.follow_loading_modules(distribution)
+                distribution.dependencies(install.machine)
+        if early:
+            start_process(world)  # the world keeps the system's libraries, which are slow to make
         self._extensions = [
             path
             for path, binary in install.binaries.items()
