@@ -119,6 +119,21 @@ def test_the_end_is_read_before_the_middle_and_judged_later(tmp_path, kind, is_r
     assert (read == [content[-30_000:]], early.was_right()) == (is_right, is_right)
 
 
+def test_a_reader_is_not_given_the_first_pieces_of_a_late_start(inflation):
+    given = []
+
+    def look():
+        inflation.work()
+        placed = filter(None, map(inflation._placed, range(0, len(CODE), 5000)))
+        given.extend(piece.number for _, piece in placed if piece.origin)
+        given.append(min(number for number in inflation._pieces if number))
+
+    with_others_ahead(inflation, look).verify()
+
+    *later, first = given
+    assert min(later) >= first + 8
+
+
 @pytest.mark.parametrize("place", [0.001, 0.3, 0.55, 0.8, 0.999])
 def test_damage_is_noticed_whichever_run_meets_it(tmp_path, place):
     compressed = bytearray(deflated(CODE))
