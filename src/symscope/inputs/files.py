@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from io import FileIO
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from symscope.binary.source import Buffer
@@ -81,8 +81,7 @@ class DiskFile:
             yield content
 
 
-@dataclass(frozen=True)
-class WheelMember:
+class WheelMember(NamedTuple):
     archive: ZipFile
     archive_stamp: str
     info: ZipInfo
