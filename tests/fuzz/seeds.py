@@ -232,9 +232,11 @@ def requirements(folder):
 
 def streams(folder):
     code = like_code(31_000)
-    for content in (code * 4, code + bytes(200_000) + code, code[:9000] + deflated(code) * 2):
+    # After the zeros, a run that started late is right.
+    settling = like_code(150_000) + bytes(40_000) + code[:9000]
+    for content in (code * 4, settling, code[:9000] + deflated(code) * 2):
         for level, memory in ((1, 3), (9, 4)):
-            yield b"\x20" + deflated(content, level, memory)
+            yield b"\x80" + deflated(content, level, memory)
 
 
 def _zipped(files):
