@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import FileIO
 from tempfile import TemporaryFile
 from threading import Lock
+from typing import IO
 
 from symscope.errors import Error
 
@@ -15,11 +15,11 @@ class Scratch:
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._file: FileIO | None = None
+        self._file: IO[bytes] | None = None
         self._is_closed = False
 
     @contextmanager
-    def _held(self) -> Iterator[FileIO]:
+    def _held(self) -> Iterator[IO[bytes]]:
         """What goes wrong here is no fault of the input's."""
         try:
             with self._lock:
