@@ -98,6 +98,7 @@ class Reader:
         with suppress(*READ_ERRORS):
             entry, head = self._cache_entry(file), file.read(SNIFF_LENGTH)
             info, is_cached = file.info, entry and entry.exists()
+            # Only the size has a limit, so it has to bound the number of pieces too.
             is_deflated = info.compress_type == ZIP_DEFLATED and info.compress_size < file.size
             if is_deflated and looks_native(head) and not is_cached:
                 # Checking a code signature reads every page.

@@ -2,12 +2,13 @@
 
 import mmap
 import os
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from io import FileIO
-from typing import NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from symscope.binary.source import Buffer
@@ -18,6 +19,8 @@ READ_ERRORS = (OSError, BadZipFile)
 
 LARGEST_IN_MEMORY = 8 << 20
 _CHUNK = 1 << 20
+# A member's header ends with the lengths of the two fields that follow it.
+LOCAL_HEADER = struct.Struct("<26xHH")
 
 
 @contextmanager
@@ -29,6 +32,12 @@ def zip_errors() -> Iterator[None]:
         raise
     except Exception as error:
         raise BadZipFile(str(error) or "it is cut short") from error
+
+
+def seek_compressed(wheel: IO[bytes], member: ZipInfo) -> None:
+    """To a member's first compressed byte. Raises struct.error if the wheel ends too soon."""
+    wheel.seek(member.header_offset)
+    wheel.seek(sum(LOCAL_HEADER.unpack(wheel.read(LOCAL_HEADER.size))), os.SEEK_CUR)
 
 
 def stamp_from(info: os.stat_result) -> str:

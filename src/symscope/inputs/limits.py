@@ -1,10 +1,11 @@
 """How large a wheel may be. Each limit is far above real wheels; docs/limits.md lists them."""
 
-import struct
 import zipfile
 from operator import attrgetter
 from pathlib import Path
 from zipfile import ZIP_BZIP2, ZIP_LZMA, BadZipFile, ZipFile, ZipInfo
+
+from symscope.inputs.files import LOCAL_HEADER, seek_compressed
 
 MOST_MEMBERS = 250_000
 LARGEST_DIRECTORY = 32 << 20
@@ -19,7 +20,6 @@ LARGEST_METADATA = 16 << 20
 LARGEST_TEXT = 128 << 20
 
 _METADATA = (".dist-info/METADATA", ".dist-info/WHEEL", ".dist-info/entry_points.txt", ".pth")
-_LOCAL_HEADER = struct.Struct("<26xHH")
 _CHUNK = 1 << 20
 
 
@@ -52,7 +52,7 @@ def check_members(archive: ZipFile, path: Path) -> None:
         _check_member(member)
         if member.header_offset < end:
             raise BadZipFile(f"member {member.filename} overlaps another, as in a zip bomb")
-        end = member.header_offset + _LOCAL_HEADER.size + member.compress_size
+        end = member.header_offset + LOCAL_HEADER.size + member.compress_size
     total = sum(member.file_size for member in members)
     _hold("it unpacks to", total, LARGEST_TOTAL)
     if total > RATIO_APPLIES_ABOVE:
@@ -83,8 +83,7 @@ def _check_stated_size(member: ZipInfo, path: Path) -> None:
     import lzma
 
     with path.open("rb") as stream:
-        stream.seek(member.header_offset)
-        stream.seek(sum(_LOCAL_HEADER.unpack(stream.read(_LOCAL_HEADER.size))), 1)
+        seek_compressed(stream, member)
         decoder: bz2.BZ2Decompressor | lzma.LZMADecompressor = bz2.BZ2Decompressor()
         left, size = member.compress_size, 0
         if member.compress_type == ZIP_LZMA:

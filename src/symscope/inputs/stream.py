@@ -1,6 +1,7 @@
 """A deflated wheel member as a row of pieces, each of the same compressed size."""
 
 import os
+import struct
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -11,6 +12,7 @@ from zipfile import ZipInfo
 
 from symscope.errors import Error
 from symscope.inputs.deflate import WINDOW, find_block, midway_decoder
+from symscope.inputs.files import seek_compressed
 from symscope.inputs.scratch import Scratch
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ _SEARCHED_PIECES = 4
 _LARGEST_CHUNK = 4 << 20
 # Runs overlap, but not by this much. A bomb is larger than it says.
 _MOST_PASSES = 4
-_FAILURES = (zlib.error, OSError, Error)
+_FAILURES = (zlib.error, struct.error, OSError, Error)
 
 
 class Irregular(Exception):
@@ -104,9 +106,7 @@ class Stream:
     def _compressed(self, first: int) -> Generator[tuple[int, bytes], None, None]:
         """The pieces from this one on, with their numbers. Each reader has a file of its own."""
         with FileIO(self._wheel) as wheel:
-            # A member's header ends with the lengths of the two fields that follow it.
-            wheel.seek(self._info.header_offset + 26)
-            fields = sum(int.from_bytes(wheel.read(2), "little") for _ in range(2))
-            wheel.seek(fields + first * _PIECE, os.SEEK_CUR)
+            seek_compressed(wheel, self._info)
+            wheel.seek(first * _PIECE, os.SEEK_CUR)
             for number in range(first, self.count):
                 yield number, wheel.read(min(_PIECE, self._info.compress_size - number * _PIECE))

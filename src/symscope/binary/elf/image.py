@@ -28,35 +28,25 @@ def read_images(source: Source) -> tuple[Image, ...]:
     image = partial(Image, Format.ELF, file.arch or f"machine {file.machine}")
     if file.arch is None or file.type not in (c.ET_EXEC, c.ET_DYN):
         return (image(Kind.INERT),)
-    # The section headers are read last, since the end of a file may still be inflating.
-    try:
-        loaded = _as_loaded(image, file)
-    except MalformedBinary:
-        if not _is_debug_companion(file):
-            raise
+    sections = _sections_if_sound(file)
+    # A debug companion keeps the program headers, but none of the code that they describe.
+    code = [s for s in sections if s.flags & c.SHF_EXECINSTR]
+    if code and all(s.type == c.SHT_NOBITS for s in code):
         return (image(Kind.INERT),)
-    return (image(Kind.INERT) if _is_debug_companion(file) else loaded,)
-
-
-def _is_debug_companion(file: ElfFile) -> bool:
-    """It keeps the program headers, but none of the code that they describe."""
-    code = [s for s in _sections_if_sound(file) if s.flags & c.SHF_EXECINSTR]
-    return bool(code) and all(s.type == c.SHT_NOBITS for s in code)
-
-
-def _as_loaded(image: Callable[..., Image], file: ElfFile) -> Image:
     for segment in file.segments:
         if segment.type == c.PT_LOAD and segment.file_size:
             file.source.require(segment.offset, segment.file_size, "a loadable segment")
-    host_code = partial(image, float_abi=_float_abi(file), instruction_set=_instruction_set(file))
+    host_code = partial(
+        image, float_abi=_float_abi(file), instruction_set=_instruction_set(file, sections)
+    )
     table = file.segment(c.PT_DYNAMIC)
     if table is None:
         if file.type == c.ET_DYN:
             raise MalformedBinary("a shared object without a dynamic table")
-        return host_code(Kind.EXECUTABLE)
+        return (host_code(Kind.EXECUTABLE),)
     if not table.file_size:
-        return image(Kind.INERT)
-    return _with_dynamic_facts(host_code, Dynamic(file, table))
+        return (image(Kind.INERT),)
+    return (_with_dynamic_facts(host_code, Dynamic(file, table)),)
 
 
 def dynamic_strings(source: Source) -> bytes:
@@ -138,11 +128,10 @@ def _float_abi(file: ElfFile) -> str | None:
     return "hard" if file.machine == c.EM_ARM and file.flags & c.EF_ARM_ABI_FLOAT_HARD else None
 
 
-def _instruction_set(file: ElfFile) -> str | None:
+def _instruction_set(file: ElfFile, sections: list[Section]) -> str | None:
     if file.machine != c.EM_RISCV:
         return None
     # The segment and the section share one type number, and either may be missing.
-    sections = _sections_if_sound(file)
     places = [(s.offset, s.size) for s in sections if s.type == c.SHT_RISCV_ATTRIBUTES]
     places += [(s.offset, s.file_size) for s in file.segments if s.type == c.SHT_RISCV_ATTRIBUTES]
     for offset, size in places:
