@@ -1,11 +1,6 @@
-"""The findings as the rules give them. gating/ adds a project's settings.
-
-The loaders and rules are imported late: a remembered result needs none of them, and by then a
-large wheel is inflating, or a second core is reading an environment's Python.
-"""
+"""The findings as the rules give them. gating/ adds a project's settings."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Unpack
 
@@ -59,17 +54,11 @@ def _outcome(install: Install, imports: Sequence[str], scripts: Sequence[Path]) 
     memory = Remembered(install, imports, folder) if folder and not scripts else None
     if memory and (known := memory.recall()):
         return known
-    with install.reading_ahead():
-        from symscope.startup.sharing import Sharing
+    from symscope.loader.scenarios import analyse
+    from symscope.rules.checks import CHECK_RULES
+    from symscope.rules.unchecked import unchecked
 
-        with closing(Sharing(install, is_wanted=not (imports or scripts))) as sharing:
-            from symscope.loader.scenarios import analyse_with
-            from symscope.rules.checks import CHECK_RULES, read_tables
-            from symscope.rules.unchecked import unchecked
-
-            if sharing.has_helper:  # once the rules run, the second core has nothing left to do
-                read_tables()
-            analysis = analyse_with(sharing, imports, scripts)
+    analysis = analyse(install, imports, scripts)
     findings = [finding for rule in CHECK_RULES for finding in rule.check(analysis)]
     outcome = Outcome(findings, list(unchecked(analysis)), summary_of(install))
     if memory:

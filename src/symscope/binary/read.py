@@ -14,14 +14,6 @@ def looks_native(head: bytes) -> bool:
     return any(reader.recognises(head) for reader in _READERS)
 
 
-def seems_a_module(content: Buffer) -> bool:
-    """A quick guess at whether Python can import it. Raises MalformedBinary."""
-    if elf.recognises(content[:SNIFF_LENGTH]):
-        names = elf.dynamic_strings(Source(content))
-        return b"\0PyInit" in names or b"\0PyModExport" in names
-    return any(image.entry_points for image in read_images(content))
-
-
 def read_images(content: Buffer) -> tuple[Image, ...]:
     """One image for each slice, or none if this is no loadable format. Raises MalformedBinary."""
     head = content[:SNIFF_LENGTH]

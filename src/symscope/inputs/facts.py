@@ -61,10 +61,6 @@ class Reader:
             self._known[file] = self._read(file, None)
         return self._known[file]
 
-    def is_pending(self, file: File) -> bool:
-        """Whether it was given to another thread, so that `read` may have to wait."""
-        return file in self._ahead
-
     @contextmanager
     def reading_ahead(self, files: Iterable[File]) -> Iterator[None]:
         """Inflate large binaries meanwhile, the largest first, as zlib lets go of the GIL."""

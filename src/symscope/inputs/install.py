@@ -5,16 +5,14 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from symscope.binary.model import Image, Kind
-from symscope.binary.read import seems_a_module
-from symscope.binary.source import MalformedBinary
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.facts import Reader
-from symscope.inputs.files import READ_ERRORS, DiskFile, File
+from symscope.inputs.files import DiskFile, File
 from symscope.inputs.layout import Layout
 from symscope.inputs.tree import host_path, is_within
 from symscope.platforms.machine import Machine, Release
@@ -90,30 +88,9 @@ class Install:
         files = self._candidates.values() if self.layout.has_wheels else ()
         return self.reader.reading_ahead(filter(None, files))
 
-    def likely_modules(self) -> list[str] | None:
-        """While large files are still being read: the extension modules, those by their names."""
-        files = {path: file for path, file in self._candidates.items() if file}
-        pending = {path for path, file in files.items() if self.reader.is_pending(file)}
-        if not pending:
-            return None
-        read = {path: self.reader.read(file) for path, file in files.items() if path not in pending}
-        found = [path for path, facts in read.items() if any(i.entry_points for i in facts.images)]
-        return [*found, *filter(MODULE_NAME.search, files)]
-
     @cached_property
     def named_as_libraries(self) -> frozenset[str]:
         return frozenset(filter(_NATIVE_NAME.search, self._not_source))
-
-    def modules_at_a_glance(self) -> Iterator[str]:
-        """The files that seem to be extension modules, without reading their symbols."""
-        for path in self.named_as_libraries:
-            with suppress(MalformedBinary, *READ_ERRORS):
-                if (file := self.layout.tree.file(path)) and MODULE_NAME.search(path):
-                    yield path
-                elif file:
-                    with file.mapped() as content:
-                        if seems_a_module(content):
-                            yield path
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:

@@ -63,11 +63,6 @@ class Observations:
     def rely_on_entries(self, folder: str) -> None:
         self._note(_ENTRIES, folder)
 
-    def add(self, seen: Stamped) -> None:
-        """What another process saw. If a stamp differs from ours, the file has just changed."""
-        self._stamps.update(seen.stamps)
-        self._newest_change = max(self._newest_change, seen.newest_change)
-
     def link_target(self, path: str) -> str:
         """Empty if it is no link."""
         return self._stamps.setdefault(_TARGET + path, _target(path))

@@ -6,34 +6,21 @@ from packaging.utils import canonicalize_name
 
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import MODULE_NAME, Binary
-from symscope.loader.session import Session, start_process
+from symscope.loader.session import Session
 from symscope.loader.world import World
 from symscope.startup import Startup
-from symscope.startup.sharing import Sharing
 
 
 class Packages:
-    def __init__(self, world: World, sharing: Sharing) -> None:
+    def __init__(self, world: World) -> None:
         self.world = world
-        self._sharing = sharing
         self.install = install = world.install
-        # The Python code is read while large binaries inflate, on a guess that is then checked.
-        likely = install.likely_modules()
-        early = None if likely is None else Startup(install.layout, likely)
-        for distribution in install.layout.distributions.values():
-            if early and not distribution.companion:
-                early.follow_extensions(distribution)
-                early.follow_loading_modules(distribution)
-                distribution.dependencies(install.machine)
-        if early:
-            start_process(world)  # the world keeps the system's libraries, which are slow to make
         self._extensions = [
             path
             for path, binary in install.binaries.items()
             if MODULE_NAME.search(path) or any(image.entry_points for image in binary.images)
         ]
-        is_right = set(likely or ()) == set(self._extensions)
-        self.startup = early if early and is_right else Startup(install.layout, self._extensions)
+        self.startup = Startup(install.layout, self._extensions)
         self.entries = cache(self._entries)
         self._sessions: dict[tuple[str, bool], Session] = {}
 
@@ -67,7 +54,7 @@ class Packages:
     def _entries(self, distribution: Distribution) -> list[str]:
         """The modules whose import loads native code."""
         extensions = self._modules_by_owner.get(distribution, [])
-        return sorted({*extensions, *self._sharing.loading_modules(self.startup, distribution)})
+        return sorted({*extensions, *self.startup.loading_modules(distribution)})
 
     def alone(self, module: str, thorough: bool = False) -> Session:
         """A fresh process after one import, or after none for "". It is shared: fork it."""

@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from symscope.binary.model import Kind
@@ -18,19 +17,13 @@ from symscope.loader.packages import Packages
 from symscope.loader.session import Session, start_process
 from symscope.loader.verdicts import Judge, is_faulty
 from symscope.loader.world import World
-from symscope.startup.sharing import Sharing
 from symscope.startup.suffixes import extension_suffixes
 
 
 def analyse(
     install: Install, imports: Sequence[str] = (), scripts: Sequence[Path] = ()
 ) -> Analysis:
-    with closing(Sharing(install, is_wanted=not (imports or scripts))) as sharing:
-        return analyse_with(sharing, imports, scripts)
-
-
-def analyse_with(sharing: Sharing, imports: Sequence[str], scripts: Sequence[Path]) -> Analysis:
-    packages = Packages(World(sharing.install), sharing)
+    packages = Packages(World(install))
     planner = _Planner(packages)
     if imports or scripts:
         planner.follow(imports, scripts)
@@ -77,7 +70,7 @@ class _Planner:
         install = self._install
         subjects = [d for d in self._native if any(map(install.is_subject, install.by_owner[d]))]
         self._try_imports(subjects)
-        # A pure package can load a library too. Meanwhile, a second core has been reading these.
+        # A pure package can load a library too.
         everyone = install.layout.distributions.values() if install.by_owner else ()
         pure = (d for d in everyone if d not in self._native and not d.companion)
         if loaders := list(filter(self._packages.entries, pure)):

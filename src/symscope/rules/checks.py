@@ -1,8 +1,6 @@
 """The rules of `check`."""
 
-from symscope.components.catalogue import symbol_index
 from symscope.loader.analysis import Analysis
-from symscope.platforms.promises import c_runtime_names
 from symscope.rules import (
     borrowed_library,
     build_path,
@@ -43,9 +41,3 @@ CHECK_RULES: tuple[Rule[Analysis], ...] = (
     leaked_exports.RULE,
     unreadable_file.RULE,
 )
-
-
-def read_tables() -> None:
-    """Those that the rules would read on first use, in any but a small install."""
-    symbol_index()
-    c_runtime_names()

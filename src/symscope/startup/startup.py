@@ -1,13 +1,13 @@
 """The questions that the rest of symscope asks about start-up code."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from symscope.errors import InputError
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.layout import Layout
 from symscope.inputs.python_syntax import PARSE_ERRORS, parse
 from symscope.startup.evaluator.modules import Evaluator
-from symscope.startup.finder import is_package_file, lineage
+from symscope.startup.finder import is_package_file
 from symscope.startup.importers import find_importers
 from symscope.startup.sources import Sources
 from symscope.startup.steps import Attempt, Import, Importer, LoadExtension, Maybe, Step
@@ -24,7 +24,6 @@ class Startup:
         self._layout = layout
         self._sources = Sources(layout, extensions, thorough)
         self.known_steps: dict[str, tuple[Step, ...]] = {}
-        self._followed: set[str] = set()
         self.extensions = self._sources.extensions
         # The damaged files met so far, with the cause. Each was taken to be empty.
         self.unreadable = self._sources.unreadable
@@ -51,25 +50,6 @@ class Startup:
                 evaluator = Evaluator(self._sources, module, path, loads)
                 self.known_steps[module] = evaluator.run(program)
         return self.known_steps[module]
-
-    def follow_extensions(self, distribution: Distribution) -> None:
-        """Work out the steps that importing its extension modules will ask for."""
-        own = (p for p in sorted(self.extensions) if self._layout.owners.get(p) is distribution)
-        self._follow(filter(None, map(self.module_name, own)))
-
-    def follow_loading_modules(self, distribution: Distribution) -> list[str]:
-        """The same for its `loading_modules`, which it returns."""
-        loading = self.loading_modules(distribution)
-        self._follow(loading)
-        return loading
-
-    def _follow(self, modules: Iterable[str]) -> None:
-        waiting = list(modules)
-        while waiting:
-            for module in lineage(waiting.pop()):
-                if module not in self._followed:
-                    self._followed.add(module)
-                    waiting += _imports(self.steps(module))
 
     def site_steps(self) -> tuple[Step, ...]:
         """What runs before any script: the `import` lines of `.pth` files, and sitecustomize."""
@@ -132,15 +112,6 @@ class Startup:
             if last_name in source:
                 found += find_importers(module, name, path, try_parse(source) or [])
         return sorted(found)
-
-
-def _imports(steps: Iterable[Step]) -> Iterator[str]:
-    """Without those of fallbacks, which seldom run."""
-    for step in steps:
-        if isinstance(step, Import):
-            yield step.module
-        elif isinstance(step, Attempt | Maybe):
-            yield from _imports(step.body)
 
 
 def _loads(steps: Iterable[Step]) -> bool:

@@ -49,12 +49,6 @@ def read_images(source: Source) -> tuple[Image, ...]:
     return (_with_dynamic_facts(host_code, Dynamic(file, table)),)
 
 
-def dynamic_strings(source: Source) -> bytes:
-    file = ElfFile(source)
-    table = file.segment(c.PT_DYNAMIC)
-    return Dynamic(file, table).strings if table else b""
-
-
 def _with_dynamic_facts(image: Callable[..., Image], dynamic: Dynamic) -> Image:
     file = dynamic.file
     versions = Versions(dynamic)
