@@ -9,7 +9,7 @@ from symscope.components.catalogue import group, is_standard
 from symscope.fixing.edit import Edit, Edits, combined
 from symscope.fixing.needs import Needs
 from symscope.fixing.state import State
-from symscope.loader.analysis import Analysis, Standing
+from symscope.loader.analysis import Analysis, Impact
 from symscope.loader.model import Library, MissingLibrary
 from symscope.platforms.machine import System
 from symscope.platforms.promises import linux_library
@@ -117,7 +117,7 @@ class _Planner:
     def _for_missing_libraries(self, files: Sequence[str]) -> Iterator[Edits]:
         for fault, failure in failures.faults_of(self._analysis, MissingLibrary):
             copy = fix_command.held_copy(self._analysis, fault)
-            if copy and fault.asker and failure.standing is not Standing.UNREACHED:
+            if copy and fault.asker and failure.impact is not Impact.UNREACHED:
                 file = self._analysis.display(fault.asker.library)
                 folder = posixpath.relpath(*map(posixpath.dirname, (copy.path, fault.asker.path)))
                 if file in files:

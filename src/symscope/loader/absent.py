@@ -59,7 +59,7 @@ def supplier_of_library(
 
 
 def copies_in_reach(install: Install, name: str, owner: Distribution | None) -> list[Binary]:
-    """The installed files of that name which a package could mean. A stranger's copy is not one."""
+    """The installed files of that name which a package could mean. No unrelated package counts."""
     related = {suppliers.supplying_project(name)}
     related |= {canonicalize_name(r.name) for r in owner.requirements} if owner else set()
     return [

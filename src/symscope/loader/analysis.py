@@ -15,22 +15,22 @@ from symscope.loader.world import World
 from symscope.startup.steps import Line
 
 
-class Standing(IntEnum):
+class Impact(IntEnum):
     """How sure a failed load is to hurt, from least to most."""
 
     UNREACHED = auto()  # nothing is known to load the file
     UNSEEN = auto()  # no load was found, but the package has no other native code
     CAUGHT = auto()  # a `try` swallows it
     NEEDS_IMPORT = auto()  # it works once `Failure.other` is imported
-    AFTER_SIBLING = auto()  # it fails once `Failure.other`, of the same package, is imported
-    AFTER_STRANGER = auto()  # it fails once `Failure.other` is imported
+    AFTER_SAME_PACKAGE = auto()  # it fails once `Failure.other`, of the same package, is imported
+    AFTER_OTHER_PACKAGE = auto()  # it fails once `Failure.other` is imported
     CERTAIN = auto()
 
 
 @dataclass(frozen=True)
 class Failure:
     load: Load
-    standing: Standing
+    impact: Impact
     other: str | None = None
     guard: Line | None = None
     reverse_works: bool | None = None

@@ -14,9 +14,9 @@ from symscope.loader.model import (
     Load,
     Loaded,
     Outcome,
-    Place,
     Reason,
     Request,
+    SearchedPath,
     Source,
     Supplier,
     Tried,
@@ -97,7 +97,9 @@ class Dyld(Process):
                 break
         return self._settle(need, asker, found, tried, load)
 
-    def _look_at(self, place: Place, asker: Loaded | None, tried: list[Tried]) -> Found | None:
+    def _look_at(
+        self, place: SearchedPath, asker: Loaded | None, tried: list[Tried]
+    ) -> Found | None:
         is_named = place.via is Via.PATH and asker is not None
         if promise := promises.macos_library(posixpath.normpath(place.path), is_named):
             return Found(self.world.promised(promise), place._replace(via=Via.SYSTEM))
@@ -112,25 +114,27 @@ class Dyld(Process):
         tried.append(seen)  # no rejected file ends the search
         return None
 
-    def _places(self, name: str, asker: Loaded, is_dlopen: bool) -> Iterator[Place]:
+    def _places(self, name: str, asker: Loaded, is_dlopen: bool) -> Iterator[SearchedPath]:
         leaf = posixpath.basename(name)
         # Frameworks have variables and fallback folders of their own.
         is_framework = f"/{leaf}.framework/" in f"/{name}"
         for folder in () if is_framework else self.world.install.library_path:
-            yield Place(f"{folder}/{leaf}", Via.LIBRARY_PATH)
+            yield SearchedPath(f"{folder}/{leaf}", Via.LIBRARY_PATH)
         is_relative = not name.startswith(("/", "@"))
         if name.startswith(_RPATH) or (is_dlopen and is_relative):
             for holder in self._rpath_holders(asker):
                 for entry in holder.image.rpaths:
                     path = posixpath.join(self._expand(entry, holder), name.removeprefix(_RPATH))
-                    yield Place(path, Via.RPATH, entry, holder.library)
+                    yield SearchedPath(path, Via.RPATH, entry, holder.library)
         if is_dlopen and is_relative:
-            yield Place(f"/usr/lib/{name}", Via.DEFAULT)
+            yield SearchedPath(f"/usr/lib/{name}", Via.DEFAULT)
         if not name.startswith(_RPATH):
-            yield Place(self._expand(name, asker), Via.PATH)
+            yield SearchedPath(self._expand(name, asker), Via.PATH)
         is_old = (asker.image.sdk or _FIRST_SDK_WITHOUT_FALLBACKS) < _FIRST_SDK_WITHOUT_FALLBACKS
         if is_old and not is_framework and not (is_dlopen and "/" in name):
-            yield from (Place(f"{folder}/{leaf}", Via.DEFAULT) for folder in _FALLBACK_FOLDERS)
+            yield from (
+                SearchedPath(f"{folder}/{leaf}", Via.DEFAULT) for folder in _FALLBACK_FOLDERS
+            )
 
     def _rpath_holders(self, asker: Loaded) -> Iterator[Loaded]:
         holder: Loaded | None = asker

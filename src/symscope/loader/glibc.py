@@ -25,9 +25,9 @@ from symscope.loader.model import (
     MissingVersion,
     NoStaticTls,
     Outcome,
-    Place,
     Purpose,
     Reason,
+    SearchedPath,
     Tried,
     Verdict,
     Via,
@@ -97,15 +97,15 @@ class Glibc(ElfProcess):
                 return None
         if "/" in name or self.world.install.has_real_system:
             return None
-        place = Place(name, Via.SYSTEM)
+        place = SearchedPath(name, Via.SYSTEM)
         if promise := linux_library(System.GLIBC, name):
             return Found(self.world.promised(promise), place)
         tried.append(Tried(place, Verdict.NOT_PROMISED))
         return None
 
-    def _places(self, name: str, asker: Loaded | None, load: Load) -> Iterator[Place]:
+    def _places(self, name: str, asker: Loaded | None, load: Load) -> Iterator[SearchedPath]:
         if "/" in name:
-            yield Place(name, Via.PATH)
+            yield SearchedPath(name, Via.PATH)
             return
         # ctypes calls dlopen from its own module, which the program's RUNPATH does not serve.
         has_caller = asker is not None or load.request.purpose is not Purpose.CTYPES
@@ -115,7 +115,7 @@ class Glibc(ElfProcess):
             for holder in self._rpath_holders(asker):
                 yield from self._along(holder.image.rpaths, name, Via.RPATH, holder)
         for folder in self.world.install.library_path:
-            yield Place(f"{folder}/{name}", Via.LIBRARY_PATH)
+            yield SearchedPath(f"{folder}/{name}", Via.LIBRARY_PATH)
         yield from self._along(runpaths or (), name, Via.RUNPATH, asker)
         if self.world.install.has_real_system:
             yield from glibc_paths.system_places(self.world, name, asker.image.skips_default_paths)
@@ -129,9 +129,13 @@ class Glibc(ElfProcess):
             chain.append(self.main)
         return (holder for holder in chain if holder.image.runpaths is None)
 
-    def _along(self, entries: Iterable[str], name: str, via: Via, holder: Loaded) -> list[Place]:
+    def _along(
+        self, entries: Iterable[str], name: str, via: Via, holder: Loaded
+    ) -> list[SearchedPath]:
         return [
-            Place(posixpath.join(self._expand(entry, holder), name), via, entry, holder.library)
+            SearchedPath(
+                posixpath.join(self._expand(entry, holder), name), via, entry, holder.library
+            )
             for entry in entries
         ]
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from symscope.binary.source import MalformedBinary, Source
 from symscope.inputs.tree import Tree
-from symscope.loader.model import Place, Via
+from symscope.loader.model import SearchedPath, Via
 from symscope.loader.world import World
 
 _CACHE_MAGIC = b"glibc-ld.so.cache1.1"
@@ -21,7 +21,7 @@ _TRIPLETS = {
 }
 
 
-def system_places(world: World, name: str, skips_defaults: bool) -> Iterator[Place]:
+def system_places(world: World, name: str, skips_defaults: bool) -> Iterator[SearchedPath]:
     platform = world.platform
     triplet = _TRIPLETS.get(platform.arch, f"{platform.processor}-linux-gnu")
     # The defaults are built into ld.so. These are those of the Debian and Red Hat families.
@@ -33,9 +33,9 @@ def system_places(world: World, name: str, skips_defaults: bool) -> Iterator[Pla
     ]
     for path in _cached_paths(world.tree).get(name, ()):
         if not (skips_defaults and path.startswith(tuple(defaults))):
-            yield Place(path, Via.CACHE)
+            yield SearchedPath(path, Via.CACHE)
     if not skips_defaults:
-        yield from (Place(f"{folder}/{name}", Via.DEFAULT) for folder in defaults)
+        yield from (SearchedPath(f"{folder}/{name}", Via.DEFAULT) for folder in defaults)
 
 
 @lru_cache(maxsize=1)

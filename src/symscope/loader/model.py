@@ -123,7 +123,7 @@ class Verdict(StrEnum):
     NOT_A_LIBRARY = "cannot be loaded in this way"
 
 
-class Place(NamedTuple):
+class SearchedPath(NamedTuple):
     path: str
     via: Via
     entry: str = ""  # the run path as written
@@ -131,7 +131,7 @@ class Place(NamedTuple):
 
 
 class Tried(NamedTuple):
-    place: Place
+    place: SearchedPath
     verdict: Verdict
     binary: Binary | None = None
 
@@ -141,7 +141,7 @@ class Edge(NamedTuple):
 
     need: Need
     target: "Loaded"
-    place: Place | None  # None if it was not found
+    place: SearchedPath | None  # None if it was not found
     tried: tuple[Tried, ...] = ()
 
     @property

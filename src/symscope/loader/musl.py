@@ -13,7 +13,7 @@ from symscope.loader.model import (
     Load,
     Loaded,
     NoStaticTls,
-    Place,
+    SearchedPath,
     Tried,
     Verdict,
     Via,
@@ -55,14 +55,16 @@ class Musl(ElfProcess):
 
     def _libc(self) -> Found | None:
         if self.world.install.has_real_system:
-            place = Place(self.main.image.interpreter or f"/lib/{self._loader}.so.1", Via.SYSTEM)
+            place = SearchedPath(
+                self.main.image.interpreter or f"/lib/{self._loader}.so.1", Via.SYSTEM
+            )
             if isinstance(real := self.world.look_at(place), Library):
                 return Found(real, place)
         return self._promised(_LIBC)
 
     def _promised(self, name: str) -> Found | None:
         promise = linux_library(System.MUSL, name)
-        return promise and Found(self.world.promised(promise), Place(name, Via.SYSTEM))
+        return promise and Found(self.world.promised(promise), SearchedPath(name, Via.SYSTEM))
 
     @property
     def _loader(self) -> str:
@@ -80,15 +82,15 @@ class Musl(ElfProcess):
         if "/" in name or self.world.install.has_real_system:
             return None
         if not (found := self._promised(name)):
-            tried.append(Tried(Place(name, Via.SYSTEM), Verdict.NOT_PROMISED))
+            tried.append(Tried(SearchedPath(name, Via.SYSTEM), Verdict.NOT_PROMISED))
         return found
 
-    def _places(self, name: str, asker: Loaded) -> Iterator[Place]:
+    def _places(self, name: str, asker: Loaded) -> Iterator[SearchedPath]:
         if "/" in name:
-            yield Place(name, Via.PATH)
+            yield SearchedPath(name, Via.PATH)
             return
         for folder in self.world.install.library_path:
-            yield Place(f"{folder}/{name}", Via.LIBRARY_PATH)
+            yield SearchedPath(f"{folder}/{name}", Via.LIBRARY_PATH)
         holder: Loaded | None = asker
         while holder:
             yield from _run_path_places(holder, name)
@@ -96,7 +98,7 @@ class Musl(ElfProcess):
         if self.world.install.has_real_system:
             file = self.world.tree.file(f"/etc/{self._loader}.path")
             listed = re.findall(r"[^:\n]+", os.fsdecode(file.read())) if file else _DEFAULT_FOLDERS
-            yield from (Place(f"{folder}/{name}", Via.DEFAULT) for folder in listed)
+            yield from (SearchedPath(f"{folder}/{name}", Via.DEFAULT) for folder in listed)
 
     def _relocate(self, load: Load, search_list: list[Loaded]) -> None:
         global_scope, local_scope = self._scopes(search_list)
@@ -118,7 +120,7 @@ class Musl(ElfProcess):
         return found - {n for n in found if n in versions and all(v.hidden for v in versions[n])}
 
 
-def _run_path_places(holder: Loaded, name: str) -> list[Place]:
+def _run_path_places(holder: Loaded, name: str) -> list[SearchedPath]:
     """RUNPATH replaces RPATH, and is inherited just the same."""
     image = holder.image
     via, entries = (
@@ -128,7 +130,7 @@ def _run_path_places(holder: Loaded, name: str) -> list[Place]:
         return []  # one unknown token discards them all
     origin = posixpath.dirname(holder.path)
     return [
-        Place(f"{_ORIGIN.sub(lambda _: origin, entry)}/{name}", via, entry, holder.library)
+        SearchedPath(f"{_ORIGIN.sub(lambda _: origin, entry)}/{name}", via, entry, holder.library)
         for entry in entries
         if entry
     ]

@@ -18,10 +18,10 @@ from symscope.loader.model import (
     MissingLibrary,
     MissingSymbols,
     Outcome,
-    Place,
     Purpose,
     Reason,
     Request,
+    SearchedPath,
     Source,
     Supplier,
     Tried,
@@ -33,7 +33,7 @@ from symscope.startup.steps import Line
 
 class Found(NamedTuple):
     library: Library
-    place: Place
+    place: SearchedPath
 
 
 class Process(ABC):
@@ -55,7 +55,7 @@ class Process(ABC):
         program = program or world.real_interpreter() or self._promised_interpreter()
         self.start = Load(Request(program.name, Purpose.PROGRAM, owner=program.owner))
         self.main = self._add(program, program.name, None, self.start)
-        self.start.root = Edge(Need(program.name), self.main, Place(program.name, Via.PATH))
+        self.start.root = Edge(Need(program.name), self.main, SearchedPath(program.name, Via.PATH))
         self._launch(self.start)
 
     def fork(self) -> Self:
@@ -97,7 +97,7 @@ class Process(ABC):
 
     def _reuse(self, need: Need, key: str) -> Edge | None:
         known = self.names.get(key)
-        return Edge(need, known, Place(known.path, Via.LOADED)) if known else None
+        return Edge(need, known, SearchedPath(known.path, Via.LOADED)) if known else None
 
     def _settle(
         self, need: Need, asker: Loaded | None, found: Found | None, tried: list[Tried], load: Load
@@ -126,7 +126,7 @@ class Process(ABC):
         if owner in self.findable:
             for binary in self.world.install.binaries_named(name):
                 if binary.owner is owner and (library := self.world.library_of(binary)):
-                    return Found(library, Place(binary.path, Via.ASSUMED))
+                    return Found(library, SearchedPath(binary.path, Via.ASSUMED))
         return None
 
     def _unresolved(

@@ -11,7 +11,7 @@ from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Binary, Install
 from symscope.inputs.tree import is_within, tree_path
 from symscope.loader import orders
-from symscope.loader.analysis import Analysis, Failure, Scenario, Standing
+from symscope.loader.analysis import Analysis, Failure, Impact, Scenario
 from symscope.loader.model import Library, Load, Purpose, Request
 from symscope.loader.packages import Packages
 from symscope.loader.session import Session, start_process
@@ -132,8 +132,8 @@ class _Planner:
     def _note_new_clashes(self, session: Session, loads: Iterable[Load]) -> None:
         """Of loads that fail in a combination, those that work without the earlier imports."""
         found = (self._judge.in_sequence(session, load) for load in loads)
-        clashes = (Standing.AFTER_SIBLING, Standing.AFTER_STRANGER)
-        self._note(failure for failure in found if failure.standing in clashes)
+        clashes = (Impact.AFTER_SAME_PACKAGE, Impact.AFTER_OTHER_PACKAGE)
+        self._note(failure for failure in found if failure.impact in clashes)
 
     def _try_named_and_installed(self, distribution: Distribution) -> None:
         """What counts as reached though no import leads to it."""
@@ -144,15 +144,15 @@ class _Planner:
             is_program = library.image.kind is Kind.EXECUTABLE
             is_script = is_program and is_within(library.name, layout.scripts_dir)
             if is_script or is_build_tree or library.name in install.named_paths:
-                self._open_by_itself(distribution, library, Standing.CERTAIN)
+                self._open_by_itself(distribution, library, Impact.CERTAIN)
 
     def _try_unreached(self, distribution: Distribution) -> None:
-        mainstays = self._mainstays(distribution)
+        main_libraries = self._main_libraries(distribution)
         for library in self._not_yet_loaded(distribution):
-            standing = Standing.UNSEEN if library in mainstays else Standing.UNREACHED
-            self._open_by_itself(distribution, library, standing)
+            impact = Impact.UNSEEN if library in main_libraries else Impact.UNREACHED
+            self._open_by_itself(distribution, library, impact)
 
-    def _mainstays(self, distribution: Distribution) -> list[Library]:
+    def _main_libraries(self, distribution: Distribution) -> list[Library]:
         """What a package is there for, though no import is seen to load any of its files.
 
         That is its extension modules, which a change to `sys.path` may expose, or else the one
@@ -183,22 +183,22 @@ class _Planner:
         libraries.sort(key=lambda library: _leaf(library.name) in needed)
         return (library for library in libraries if library not in self._seen)
 
-    def _open_by_itself(self, owner: Distribution, library: Library, standing: Standing) -> None:
-        is_reached = standing is not Standing.UNREACHED
+    def _open_by_itself(self, owner: Distribution, library: Library, impact: Impact) -> None:
+        is_reached = impact is not Impact.UNREACHED
         if library.image.kind is Kind.EXECUTABLE:
             process = start_process(self._world, library)
             load = process.start
         else:
             session = self._whole[owner].fork()
-            if standing is not Standing.CERTAIN:
+            if impact is not Impact.CERTAIN:
                 session.process.findable.setdefault(owner, None)
             load = session.open(Request(library.name, Purpose.PLUG_IN, owner=owner))
             process = session.process
         self._add(Scenario((), (load,), process, is_reached))
         if load.faults:
             # Code that was not followed may load first what the file lacks.
-            is_excused = standing is Standing.UNSEEN and self._judge.may_be_helped(load)
-            self._note([Failure(load, Standing.UNREACHED if is_excused else standing)])
+            is_excused = impact is Impact.UNSEEN and self._judge.may_be_helped(load)
+            self._note([Failure(load, Impact.UNREACHED if is_excused else impact)])
 
     def _add(self, scenario: Scenario) -> None:
         self.analysis.scenarios.append(scenario)

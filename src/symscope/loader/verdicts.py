@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from symscope.inputs.distribution import Distribution
-from symscope.loader.analysis import Failure, Standing
+from symscope.loader.analysis import Failure, Impact
 from symscope.loader.model import Load, MissingLibrary, MissingSymbols, Purpose
 from symscope.loader.packages import Packages
 from symscope.loader.session import Session
@@ -49,15 +49,15 @@ class Judge:
         packages = self._packages
         path = packages.startup.find(module)
 
-        def loads_strangers(session: Session) -> bool:
+        def loads_other_packages(session: Session) -> bool:
             own = (load for load in session.loads if load.request.name == path)
             return any(x.library.owner not in (None, o.request.owner) for o in own for x in o.added)
 
-        if not module.rpartition(".")[2].startswith("_") or not loads_strangers(direct):
+        if not module.rpartition(".")[2].startswith("_") or not loads_other_packages(direct):
             return None
         wrappers = [i.module for i in packages.startup.importers(module) if not i.deferred]
         routes = [packages.alone(wrapper).then(module) for wrapper in wrappers]
-        return routes[0] if routes and not any(map(loads_strangers, routes)) else None
+        return routes[0] if routes and not any(map(loads_other_packages, routes)) else None
 
     def _routes(self, module: str) -> Iterator[Session]:
         packages = self._packages
@@ -88,11 +88,11 @@ class Judge:
             and self.may_be_helped(load)
             and (other := self._helpful_import(distribution, request.imported, request.name))
         ):
-            return Failure(load, Standing.NEEDS_IMPORT, other, request.guard)
+            return Failure(load, Impact.NEEDS_IMPORT, other, request.guard)
         if not load.root.place and self._is_optional_binding(load):
-            return Failure(load, Standing.UNREACHED)
+            return Failure(load, Impact.UNREACHED)
         guard = request.guard or self._guard_of_all_importers(load)
-        return Failure(load, Standing.CAUGHT if guard else Standing.CERTAIN, guard=guard)
+        return Failure(load, Impact.CAUGHT if guard else Impact.CERTAIN, guard=guard)
 
     def _is_optional_binding(self, load: Load) -> bool:
         """A submodule that wraps a library which isn't shipped, often another system's."""
@@ -139,18 +139,18 @@ class Judge:
         """Judge a load that fails after other imports."""
         request, packages = load.request, self._packages
         if request.guard:
-            return Failure(load, Standing.CAUGHT, guard=request.guard)
+            return Failure(load, Impact.CAUGHT, guard=request.guard)
         module = request.imported
         thorough = session.startup is not packages.startup
         if module is None or _fails(own := packages.alone(module, thorough), request.name):
-            return Failure(load, Standing.CERTAIN)
+            return Failure(load, Impact.CERTAIN)
         earlier = session.imports[: session.imports.index(module)]
         for other in earlier:
             if _fails(packages.alone(other, thorough).then(module), request.name):
                 is_sibling = packages.owner_of(other) is packages.owner_of(module)
-                standing = Standing.AFTER_SIBLING if is_sibling else Standing.AFTER_STRANGER
-                return Failure(load, standing, other, reverse_works=_is_healthy(own.then(other)))
+                impact = Impact.AFTER_SAME_PACKAGE if is_sibling else Impact.AFTER_OTHER_PACKAGE
+                return Failure(load, impact, other, reverse_works=_is_healthy(own.then(other)))
         others = dict.fromkeys(other.partition(".")[0] for other in earlier)
         owners = {packages.owner_of(other) for other in (*earlier, module)}
-        standing = Standing.AFTER_SIBLING if len(owners) == 1 else Standing.AFTER_STRANGER
-        return Failure(load, standing, ", ".join(others))
+        impact = Impact.AFTER_SAME_PACKAGE if len(owners) == 1 else Impact.AFTER_OTHER_PACKAGE
+        return Failure(load, impact, ", ".join(others))

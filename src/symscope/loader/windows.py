@@ -11,10 +11,10 @@ from symscope.loader.model import (
     Load,
     Loaded,
     Outcome,
-    Place,
     Purpose,
     Reason,
     Request,
+    SearchedPath,
     Tried,
     Verdict,
     Via,
@@ -60,7 +60,7 @@ class Windows(Process):
     def open(self, request: Request) -> Load:
         load = Load(request)
         if self._has_invalid_flags(request):
-            refusal = Tried(Place(request.name, Via.PATH), Verdict.NOT_A_LIBRARY)
+            refusal = Tried(SearchedPath(request.name, Via.PATH), Verdict.NOT_A_LIBRARY)
             load.root = self._settle(Need(request.name), None, None, [refusal], load)
         else:
             load.root = self._find(Need(request.name), None, load)
@@ -115,10 +115,10 @@ class Windows(Process):
         dll = name.lower()
         is_python = load is not self.start or self.main.library.owner is None
         if dll in self._python_dlls() and is_python:
-            return Found(self.world.promised_python(dll), Place(dll, Via.SYSTEM))
+            return Found(self.world.promised_python(dll), SearchedPath(dll, Via.SYSTEM))
         if is_api_set(dll) or dll in windows_dlls("known"):
             return self._system_dll(dll)
-        for place in [Place(name, Via.PATH)] if "/" in name else self._places(name, load):
+        for place in [SearchedPath(name, Via.PATH)] if "/" in name else self._places(name, load):
             if place.via is Via.SYSTEM:
                 if self._is_in_system32(dll):
                     return self._system_dll(dll)
@@ -132,7 +132,7 @@ class Windows(Process):
         return None
 
     def _system_dll(self, dll: str) -> Found:
-        return Found(self.world.promised(Promise(dll, {})), Place(dll, Via.SYSTEM))
+        return Found(self.world.promised(Promise(dll, {})), SearchedPath(dll, Via.SYSTEM))
 
     def _is_in_system32(self, dll: str) -> bool:
         if dll in windows_dlls("system") or dll in windows_dlls("redistributable"):
@@ -141,7 +141,7 @@ class Windows(Process):
             self.world.tree.is_file(f"{folder}/{dll}") for folder in (_SYSTEM32, _SYSTEM32[3:])
         )
 
-    def _places(self, name: str, load: Load) -> Iterator[Place]:
+    def _places(self, name: str, load: Load) -> Iterator[SearchedPath]:
         """One list, fixed by the call, serves its whole closure."""
         request = load.request
         flags = self._flags(request)
@@ -169,7 +169,7 @@ class Windows(Process):
             first = beside_dll if flags & LOAD_WITH_ALTERED_SEARCH_PATH and own else beside_program
             on_path = inside([*self.path_folders, *self._conda()], Via.PATH_VARIABLE)
             places = [*first, *system, *on_path]
-        return (Place(*place) for place in places)
+        return (SearchedPath(*place) for place in places)
 
     def _program_folder(self) -> list[str]:
         install = self.world.install

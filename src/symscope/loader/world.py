@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from symscope.binary.model import Format, Image, Kind, Need, References
 from symscope.inputs.install import Binary, Install
-from symscope.loader.model import Bindings, Library, Place, Supplier, Tried, Verdict
+from symscope.loader.model import Bindings, Library, SearchedPath, Supplier, Tried, Verdict
 from symscope.platforms import python_api
 from symscope.platforms.promises import Promise
 
@@ -33,7 +33,7 @@ class World:
             self._files[binary] = Library(binary.path, image, binary)
         return self._files[binary]
 
-    def look_at(self, place: Place) -> Library | Tried:
+    def look_at(self, place: SearchedPath) -> Library | Tried:
         if not place.path.startswith("/"):
             return Tried(place, Verdict.RELATIVE)
         binary = self.install.binary_at(place.path)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Binary
-from symscope.loader.analysis import Analysis, Failure, Standing
+from symscope.loader.analysis import Analysis, Failure, Impact
 from symscope.loader.model import Fault, Library, MissingLibrary, MissingSymbols, Verdict
 from symscope.results import Finding, Severity
 from symscope.rules.rule import Rule
@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Fault)
 
 def faults_of(analysis: Analysis, kind: type[F]) -> Iterator[tuple[F, Failure]]:
     """The faults of one kind that the user asked about, the gravest first."""
-    for failure in sorted(analysis.failures, key=lambda failure: -failure.standing):
+    for failure in sorted(analysis.failures, key=lambda failure: -failure.impact):
         for fault in failure.load.faults:
             if isinstance(fault, kind) and _concerns_subject(analysis, fault, failure):
                 yield fault, failure
@@ -28,7 +28,7 @@ def owner_of(fault: Fault, failure: Failure) -> Distribution | None:
 
 
 def _concerns_subject(analysis: Analysis, fault: Fault, failure: Failure) -> bool:
-    if failure.standing is Standing.AFTER_STRANGER:
+    if failure.impact is Impact.AFTER_OTHER_PACKAGE:
         return True
     owner, root = owner_of(fault, failure), failure.load.root.target.library
     if fault.asker is None:
@@ -53,9 +53,9 @@ def rejected_file(fault: MissingLibrary) -> Binary | None:
 
 
 def severity_of(failure: Failure) -> Severity:
-    if failure.standing is Standing.UNREACHED:
+    if failure.impact is Impact.UNREACHED:
         return "note"
-    return "error" if failure.standing >= Standing.AFTER_STRANGER else "warning"
+    return "error" if failure.impact >= Impact.AFTER_OTHER_PACKAGE else "warning"
 
 
 def consequence(analysis: Analysis, failure: Failure) -> str:
@@ -63,15 +63,15 @@ def consequence(analysis: Analysis, failure: Failure) -> str:
     request = failure.load.request
     action = f"`import {request.imported}`" if request.imported else f"loading {leaf(request.name)}"
     caught = f"{place(analysis.install.layout, failure.guard)}" if failure.guard else ""
-    match failure.standing:
-        case Standing.UNSEEN:
+    match failure.impact:
+        case Impact.UNSEEN:
             return "No import is seen to load it, but it is the package's own native code."
-        case Standing.CAUGHT:
+        case Impact.CAUGHT:
             return f"The load is optional at {caught}, so it fails in silence."
-        case Standing.NEEDS_IMPORT:
+        case Impact.NEEDS_IMPORT:
             silence = f" Otherwise {caught} hides the failure." if caught else ""
             return f"It loads only once {failure.other} has been imported.{silence}"
-        case Standing.AFTER_SIBLING | Standing.AFTER_STRANGER:
+        case Impact.AFTER_SAME_PACKAGE | Impact.AFTER_OTHER_PACKAGE:
             reverse = {
                 True: " The other order works.",
                 False: " The other order fails too.",
@@ -83,7 +83,7 @@ def consequence(analysis: Analysis, failure: Failure) -> str:
 
 def workaround(failure: Failure) -> str:
     imported = failure.load.request.imported
-    if failure.standing is Standing.NEEDS_IMPORT:
+    if failure.impact is Impact.NEEDS_IMPORT:
         return f"until then: import {failure.other} first"
     return f"until then: import {imported} before {failure.other}" if failure.reverse_works else ""
 
@@ -110,16 +110,16 @@ def unreached_notes(
     graver = {
         fault.edge.need.name
         for fault, failure in faults_of(analysis, MissingLibrary)
-        if failure.standing is not Standing.UNREACHED
+        if failure.impact is not Impact.UNREACHED
     }
     for absent, failure in faults_of(analysis, MissingLibrary):
         is_new = not absent.edge.rejected and absent.edge.need.name not in graver
-        if failure.standing is Standing.UNREACHED and is_new:
+        if failure.impact is Impact.UNREACHED and is_new:
             found = by_owner[owner_of(absent, failure)]
             found.files.append(asker_name(analysis, absent, failure))
             found.libraries.append(leaf(absent.edge.need.name))
     for undefined, failure in faults_of(analysis, MissingSymbols):
-        if failure.standing is Standing.UNREACHED:
+        if failure.impact is Impact.UNREACHED:
             found = by_owner[owner_of(undefined, failure)]
             found.files.append(asker_name(analysis, undefined, failure))
             names = found.symbols.setdefault(undefined.asker.library, set())

@@ -8,7 +8,7 @@ from symscope.components import suppliers
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Binary, Install
 from symscope.loader.absent import copies_in_reach
-from symscope.loader.analysis import Analysis, Failure, Standing
+from symscope.loader.analysis import Analysis, Failure, Impact
 from symscope.loader.model import Edge, Loaded, MissingLibrary, Source, Supplier, Via
 from symscope.platforms.machine import System
 from symscope.platforms.promises import macos_library
@@ -46,13 +46,13 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         name = fault.edge.need.name
         # An unreadable file, one for another machine, and libpython have rules of their own.
         is_bad_file = failures.rejected_file(fault) or (fault.asker and is_libpython(name))
-        if is_bad_file or failure.standing is Standing.UNREACHED:
+        if is_bad_file or failure.impact is Impact.UNREACHED:
             continue
         owner = failures.owner_of(fault, failure)
         is_installed = bool(_copies(analysis, name, owner))
         # A library that is nowhere is one cause, whoever asks. A bad path is its file's own fault.
         identity = (owner, name, fault.asker and fault.asker.library if is_installed else None)
-        key = (owner, failure.standing, failure.guard, is_installed)
+        key = (owner, failure.impact, failure.guard, is_installed)
         groups[first_keys.setdefault(identity, key)].append((fault, failure))
     yield from (_not_found(analysis, missing) for missing in groups.values())
     yield from _found_by_luck(analysis)
@@ -70,7 +70,7 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
     names = list(dict.fromkeys(layout.display(f.edge.need.name) for f, _ in missing))
     askers = list(dict.fromkeys(failures.asker_name(analysis, *pair) for pair in missing))
     copies = [copy for f, _ in missing for copy in _copies(analysis, f.edge.need.name, owner)[:1]]
-    is_luck = failure.standing is Standing.NEEDS_IMPORT and not failure.guard
+    is_luck = failure.impact is Impact.NEEDS_IMPORT and not failure.guard
     what = listing(map(leaf, names), 2)
     headline = (
         f"{leaf(askers[0])} finds {what} only after `import {failure.other}`"

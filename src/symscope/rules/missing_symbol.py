@@ -2,7 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from symscope.binary.names import library_stem
-from symscope.loader.analysis import Analysis, Failure, Standing
+from symscope.loader.analysis import Analysis, Failure, Impact
 from symscope.loader.model import Library, MissingSymbols, MissingVersion, Reason
 from symscope.platforms import python_api
 from symscope.platforms.machine import System
@@ -45,11 +45,11 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             continue
         fault = fault._replace(bindings=fault.bindings._replace(names=names))
         identity = (fault.asker.library, names)
-        if failure.standing is not Standing.UNREACHED and identity not in seen:
+        if failure.impact is not Impact.UNREACHED and identity not in seen:
             seen.add(identity)
             expected = fault.bindings.target
             provider = expected and (expected.owner or expected)
-            groups[failures.owner_of(fault, failure), provider, failure.standing].append(
+            groups[failures.owner_of(fault, failure), provider, failure.impact].append(
                 (fault, failure)
             )
     yield from (_undefined(analysis, missing) for missing in groups.values())
@@ -86,7 +86,7 @@ def _undefined(analysis: Analysis, missing: _Missing) -> Finding:
 
 
 def _who_lacks(failure: Failure, provider: Library | None) -> str:
-    if failure.standing is Standing.NEEDS_IMPORT:
+    if failure.impact is Impact.NEEDS_IMPORT:
         return f"only `import {failure.other}` brings"
     return f"{_described(provider)} lacks" if provider else "nothing defines"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symscope.binary.model import Kind, text
 from symscope.inputs.distribution import Distribution
-from symscope.loader.analysis import Analysis, Standing
+from symscope.loader.analysis import Analysis, Impact
 from symscope.loader.model import Library, MissingLibrary, MissingSymbols
 from symscope.platforms import python_api
 from symscope.platforms.machine import Release, parse_python
@@ -121,7 +121,7 @@ def _failed_loads(analysis: Analysis) -> Iterator[_Found]:
     python = analysis.install.machine.python
     for absent, failure in failures.faults_of(analysis, MissingLibrary):
         name = absent.edge.need.name
-        if absent.asker and python_api.is_libpython(name) and failure.standing > Standing.UNREACHED:
+        if absent.asker and python_api.is_libpython(name) and failure.impact > Impact.UNREACHED:
             is_dll = name.lower().endswith(".dll")
             why = (
                 f"Python {python} has no such DLL, so the import fails."
@@ -138,7 +138,7 @@ def _failed_loads(analysis: Analysis) -> Iterator[_Found]:
     for undefined, failure in failures.faults_of(analysis, MissingSymbols):
         plain = undefined.asker.image.plain_name
         names = [name for name in undefined.bindings.names if python_api.versions_with(plain(name))]
-        if names and failure.standing > Standing.UNREACHED:
+        if names and failure.impact > Impact.UNREACHED:
             having = listing(map(release, python_api.versions_with(plain(min(names)))), 7)
             why = (
                 f"it was compiled against other headers: {text(plain(min(names)))} is in {having}."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symscope.binary.model import Kind
 from symscope.inputs.install import Install
-from symscope.loader.analysis import Standing
+from symscope.loader.analysis import Impact
 from symscope.loader.scenarios import analyse
 from symscope.rules import captures
 
@@ -42,7 +42,7 @@ def jobs_for(install: Install, imports: Sequence[str], scripts: Sequence[Path]) 
             jobs.append(Job(tuple(dict.fromkeys(own))))
     for failure in analysis.failures:
         second = failure.load.request.imported
-        if failure.standing is Standing.AFTER_STRANGER and failure.other and second:
+        if failure.impact is Impact.AFTER_OTHER_PACKAGE and failure.other and second:
             jobs.append(Job((*failure.other.split(", "), second)))
     for cause in captures.causes(analysis):
         if cause.is_between_packages and cause.is_reached:

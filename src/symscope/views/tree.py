@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterator
 
 from symscope.loader.analysis import Analysis
-from symscope.loader.model import Edge, Load, Loaded, Place, Purpose, Via
+from symscope.loader.model import Edge, Load, Loaded, Purpose, SearchedPath, Via
 from symscope.views.results import Attempt, Dependency, Opening
 
 _KINDS = {
@@ -89,7 +89,7 @@ def _absence(edge: Edge) -> tuple[str, str]:
     return "missing", "not found"
 
 
-def _via(analysis: Analysis, place: Place, asker: Loaded | None) -> str:
+def _via(analysis: Analysis, place: SearchedPath, asker: Loaded | None) -> str:
     words = f"{place.via} {place.entry}".strip()
     if place.holder and not (asker and place.holder is asker.library):
         return f"{words} of {posixpath.basename(place.holder.name)}"
