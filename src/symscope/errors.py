@@ -1,8 +1,17 @@
 """The errors that reach callers. Each message names the input and the cause."""
 
+from symscope.credentials import redacted
+
 
 class Error(Exception):
     """symscope could not do its job."""
+
+    def __init__(self, message: object) -> None:
+        super().__init__(redacted(str(message)))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The default calls the constructor with the message, but subclasses take other arguments.
+        return type(self).__new__, (type(self), *self.args), self.__dict__
 
 
 class InputError(Error):
@@ -15,8 +24,5 @@ class DownloadError(Error):
 
 class NoSuchModule(InputError):
     def __init__(self, module: str) -> None:
-        super().__init__(module)
+        super().__init__(f"--import {module}: no such module among the targets")
         self.module = module
-
-    def __str__(self) -> str:
-        return f"--import {self.module}: no such module among the targets"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from types import MappingProxyType
 
 from symscope.binary.model import text
 from symscope.binary.source import MalformedBinary
@@ -14,6 +13,7 @@ from symscope.linker.dialects.parse import parse
 from symscope.linker.files import Files
 from symscope.linker.link import Link
 from symscope.linker.results import LinkReport, LinkStep
+from symscope.overwrites import reads
 from symscope.results import Finding, Unchecked
 from symscope.rules.link import LINK_RULES
 from symscope.rules.link.scene import Scene
@@ -36,6 +36,7 @@ def link(
     if build_dir is None:
         commands = _commands_of([command] if isinstance(command, str) else command, Path(cwd))
     else:
+        reads(tree.folder)
         tree.read_commands()
         commands = tree.commands
     findings: list[Finding] = [for_file(*error.split(": ", 1)) for error in tree.unreadable]
@@ -81,5 +82,5 @@ def _step(link: Link) -> LinkStep:
         target=link.command.target,
         linker=link.command.linker.value,
         members=tuple(unit.name for unit in link.members),
-        suppliers=MappingProxyType(suppliers),
+        suppliers=(suppliers),
     )

@@ -75,7 +75,5 @@ def _key(install: Install, imports: Sequence[str]) -> str:
     ]
     digest = hashlib.sha256(cached.code_digest("") + ascii(given).encode())
     digest.update(b"".join(owner.metadata for owner in layout.distributions.values()))
-    digest.update(
-        os.fsencode("\0".join([*layout.owners, *(o.name for o in layout.owners.values())]))
-    )
+    digest.update(ascii([*layout.owners, *(o.name for o in layout.owners.values())]).encode())
     return digest.hexdigest()[:40]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from symscope.errors import InputError
+from symscope.overwrites import reads
 
 # tomllib's memory grows with the square of the number of a key's parts.
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -34,12 +35,14 @@ def settings_file(given: SettingsChoice) -> Path | None:
         return Path(given)
     above = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
     path = next(filter(Path.is_file, above), None)
+    reads(*filter(None, [path]))
     # Another tool's damaged settings are none of our business.
     return path if path and b"symscope" in path.read_bytes().replace(b"\0", b"") else None
 
 
 def settings_in(path: Path) -> Any:
     """`[tool.symscope]`, not yet checked. None if the file has none."""
+    reads(path)
     try:
         tools = parse_toml(path.read_text("utf-8-sig")).get("tool")
     except UnicodeDecodeError:

@@ -9,9 +9,9 @@ from itertools import pairwise
 import pytest
 
 import symscope
+from symscope.credentials import redacted
 from symscope.errors import InputError
 from symscope.index.requirements_file import read_requirements
-from symscope.index.urls import redacted
 from tests.fuzz.seeds import TBD_5
 from tests.sources.conftest import SCIKIT_BUILD
 from tests.startup.conftest import PRELUDE

@@ -75,7 +75,7 @@ def folder(tmp_path_factory):
 )
 def test_names_are_escaped(folder, monkeypatch, arguments):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("symscope.cli.options.harmless", str)  # the renderers must manage alone
+    monkeypatch.setattr("symscope.report.terminal.harmless", str)  # the renderers must manage alone
     command, *rest = arguments
     rest = [str(next(Path().glob(a))) if a == "wheels/*.whl" else a for a in rest]
 

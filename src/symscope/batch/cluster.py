@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from symscope.errors import Error
-from symscope.index.urls import redacted
 
 
 @contextmanager
@@ -20,7 +19,7 @@ def connected(address: str) -> Iterator[tuple[Executor, int]]:
     try:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
-        raise Error(f"--scheduler {redacted(address)}: {error}") from None
+        raise Error(f"--scheduler {address}: {error}") from None
     with client, warnings.catch_warnings():
         # A wheel goes with its task, so that it outlives the death of a worker.
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -16,8 +16,10 @@ from symscope.batch.results import WheelReport, as_line
 from symscope.batch.workers import Workers, usable_cores
 from symscope.errors import InputError
 from symscope.inputs.keywords import Options, Target, Targets
+from symscope.overwrites import guarding_files, writes
 
 
+@guarding_files()
 def check_each(
     targets: Targets = (),
     *,
@@ -37,6 +39,8 @@ def check_each(
         raise InputError("give an executor or a scheduler, not both")
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}")
+    if output:
+        writes(Path(output), "--output")
     plan = Plan(targets, licenses, options)
     return _reports(plan, executor, scheduler, jobs, Path(output) if output else None)
 

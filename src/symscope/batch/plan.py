@@ -13,13 +13,14 @@ from symscope.batch.job import Job
 from symscope.batch.listed import Listed
 from symscope.batch.parcels import Parcel
 from symscope.batch.results import WheelReport
+from symscope.credentials import redacted
 from symscope.errors import InputError
 from symscope.index.requirements_file import read_requirements
-from symscope.index.urls import redacted
 from symscope.inputs.installed import walk
 from symscope.inputs.keywords import Options, Targets, selection_of
 from symscope.inputs.targets import Selection, sort_targets
 from symscope.inputs.tree import host_path, tree_path
+from symscope.overwrites import reads
 from symscope.platforms.machine import parse_platform
 
 
@@ -35,6 +36,7 @@ class Plan:
         if unreadable := sort_targets(Selection(companions=selection.companions)).unreadable:
             raise unreadable[0]
         self._subjects = dict(_subjects(selection))
+        reads(*(subject for subject in self._subjects.values() if isinstance(subject, Path)))
         if not self._subjects:
             raise InputError("--each needs wheels, a folder of them, requirements or -r FILE")
         self._licenses = licenses

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Literal
 
+from symscope.credentials import redacted
 from symscope.results import Analysed, Finding, Unchecked, with_tuples
 
 LINE_START = b'{"schema": 1, "wheel": '
@@ -21,7 +22,7 @@ class WheelReport:
 
 
 def as_line(report: WheelReport) -> bytes:
-    return json.dumps({"schema": 1, **asdict(report)}).encode() + b"\n"
+    return redacted(json.dumps({"schema": 1, **asdict(report)})).encode() + b"\n"
 
 
 def from_line(line: bytes) -> WheelReport | None:

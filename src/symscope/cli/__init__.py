@@ -15,7 +15,9 @@ from symscope.cli.options import COULD_NOT_DO_ITS_JOB
 from symscope.errors import Error
 from symscope.index import cache_limit
 from symscope.index.progress import listener
+from symscope.overwrites import guarding_files
 from symscope.report.progress import for_standard_error
+from symscope.report.terminal import tell
 from symscope.rules.wording import printable
 
 # What a shell reports for these signals. click's own 1 would read as findings.
@@ -45,18 +47,29 @@ class _Commands(click.Group):
         try:
             return self._invoke_and_trim(ctx)
         except KeyboardInterrupt:
-            click.echo("symscope: interrupted", err=True)
+            tell("symscope: interrupted")
             ctx.exit(_INTERRUPTED)
         except BrokenPipeError:
             ctx.exit(_PIPE_CLOSED)
+        except click.ClickException as error:
+            error.show(usage := io.StringIO())  # it may quote an argument
+            tell(usage.getvalue())
+            ctx.exit(error.exit_code)
+        except UnicodeEncodeError as error:
+            tell(
+                f"symscope: {printable(error.object)}: the locale's encoding, {error.encoding}, "
+                "cannot spell this name. Set PYTHONUTF8=1"
+            )
+            ctx.exit(COULD_NOT_DO_ITS_JOB)
         except MemoryError:
-            click.echo("symscope: out of memory", err=True)
+            tell("symscope: out of memory")
             ctx.exit(COULD_NOT_DO_ITS_JOB)
         except (Error, OSError) as error:
             for line in str(error).split("\n"):
-                click.echo(f"symscope: {printable(line)}", err=True)
+                tell(f"symscope: {printable(line)}")
             ctx.exit(COULD_NOT_DO_ITS_JOB)
 
+    @guarding_files()
     def _invoke_and_trim(self, ctx: click.Context) -> object:
         cache_limit.limit()  # a bad setting is refused before the work, not after it
         started = time.time()

@@ -10,6 +10,7 @@ from click.core import ParameterSource
 from symscope.cli.options import emit, exit_status
 from symscope.gating.config import Config, read_config
 from symscope.gating.gate import sift
+from symscope.report.terminal import tell
 from symscope.results import Finding, Unchecked
 from symscope.rules.wording import count
 
@@ -21,7 +22,7 @@ def _sifted(result: _Result, config: Config) -> _Result:
     """For the commands whose JSON has no place for what was ignored."""
     findings, unchecked, accepted = sift(result.findings, result.unchecked, config, {})
     if accepted:
-        click.echo(f"symscope: the settings ignore {count(len(accepted), 'finding')}", err=True)
+        tell(f"symscope: the settings ignore {count(len(accepted), 'finding')}")
     changed: _Result = replace(result, findings=findings, unchecked=unchecked)
     return changed
 

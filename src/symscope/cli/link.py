@@ -10,8 +10,11 @@ from symscope.cli.options import (
     output_options_with,
 )
 from symscope.errors import Error, InputError
+from symscope.linker.results import LinkReport
 from symscope.linking import link
+from symscope.overwrites import OverwriteError, writes
 from symscope.report import link_text
+from symscope.report.terminal import tell
 from symscope.rules.wording import printable
 
 _COMMAND = "symscope.link.command"
@@ -24,6 +27,13 @@ class _WithCommand(click.Command):
         end = args.index("--") if "--" in args else len(args)
         ctx.meta[_COMMAND] = args[end + 1 :]
         return super().parse_args(ctx, args[:end])
+
+
+def _link(build_dir: str | None, words: list[str], output: Path | None) -> LinkReport:
+    report = link(build_dir, command=words)
+    for step in report.links if output and words else ():
+        writes(Path(step.output), "the link")
+    return report
 
 
 @click.command("link", cls=_WithCommand)
@@ -48,7 +58,7 @@ def command(
     """
     words = ctx.meta[_COMMAND]
     if not run:
-        report = link(build_dir, command=words)
+        report = _link(build_dir, words, output)
         finish_under_settings(report, lambda kept: link_text.render(kept, verbose))
     if form in CI_FORMATS:
         raise InputError(f"--run cannot write {form}")
@@ -56,12 +66,14 @@ def command(
         raise InputError("--run needs a link command after --")
     # As a launcher it must never stop a build, and stays silent unless it has something to say.
     try:
-        report = link(command=words)
+        report = _link(None, words, output)
         if output or form != "text":
             emit(report, lambda: link_text.render(report, verbose), form, output)
         elif verbose or any(finding.severity != "note" for finding in report.findings):
-            click.echo(link_text.render(report, verbose), err=True, nl=False)
+            tell(link_text.render(report, verbose))
+    except OverwriteError:
+        raise
     except (Error, OSError) as error:
-        click.echo(f"symscope: not checked: {printable(str(error))}", err=True)
+        tell(f"symscope: not checked: {printable(str(error))}")
     status = subprocess.call(words, close_fds=False)  # make's job server is an inherited pipe
     raise SystemExit(status if status >= 0 else 128 - status)

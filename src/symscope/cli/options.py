@@ -6,10 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from symscope.atomic import write_output
-from symscope.errors import Error
+from symscope.overwrites import writes
 from symscope.report import as_json
-from symscope.report.terminal import harmless
+from symscope.report.terminal import OUTPUT_ROLE, show
 from symscope.results import Finding, Unchecked
 
 COULD_NOT_DO_ITS_JOB = 2
@@ -79,6 +78,13 @@ target_options = _together(
 )
 
 
+def _declared_output(_context: click.Context, _option: object, path: Path | None) -> Path | None:
+    if path is None or str(path) == "-":
+        return None
+    writes(path, OUTPUT_ROLE)
+    return path
+
+
 def output_options_with(*more_formats: str) -> Callable[[Any], Any]:
     formats = click.Choice(["text", "json", *more_formats])
     return _together(
@@ -87,6 +93,7 @@ def output_options_with(*more_formats: str) -> Callable[[Any], Any]:
             "--output",
             "-o",
             type=click.Path(dir_okay=False, path_type=Path),
+            callback=_declared_output,
             help="Write the result here.",
         ),
         click.option("--verbose", "-v", is_flag=True, help="Show notes, and shorten no list."),
@@ -108,16 +115,7 @@ gate_options = _together(
 
 
 def emit(result: object, text: Callable[[], str], form: str, output: Path | None) -> None:
-    rendered = as_json.render(result) if form == "json" else harmless(text())
-    if output is None or str(output) == "-":
-        click.echo(rendered, nl=False)
-        return
-    try:
-        write_output(output, click.unstyle(rendered).encode("utf-8", "backslashreplace"))
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise Error(f"{output} could not be written: {error.strerror}") from None
+    show(as_json.render(result) if form == "json" else text(), output)
 
 
 def exit_status(

@@ -4,7 +4,6 @@ import click
 
 from symscope.cli.options import emit, output_options
 from symscope.renaming.commands import rename
-from symscope.renaming.destination import check_destinations
 from symscope.report import rename_text
 
 
@@ -30,8 +29,6 @@ def command(
     Writes a renamed copy of each ARCHIVE, and one header that maps the old names for the code that
     uses them. Give archives that refer to each other together.
     """
-    if output:
-        check_destinations([output], [path for path in map(Path, archives) if path.exists()])
     result = rename(
         archives, prefix=prefix, output_dir=output_dir, header_only=header_only, objcopy=objcopy
     )

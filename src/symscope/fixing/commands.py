@@ -10,9 +10,11 @@ from symscope.errors import InputError
 from symscope.fixing.results import FixReport
 from symscope.inputs.keywords import MachineOptions, Target, Targets, machine_selection, strings
 from symscope.inputs.wheel import closing_wheels
+from symscope.overwrites import guarding_files
 from symscope.views.patterns import SymbolPattern
 
 
+@guarding_files()
 @closing_wheels()
 def fix(
     wheel: Target,

@@ -18,6 +18,7 @@ from symscope.fixing.state import State
 from symscope.fixing.subject import Subject
 from symscope.inputs.rewrite import destination, drafting
 from symscope.inputs.wheel import closing_wheels
+from symscope.overwrites import writes
 from symscope.results import Finding
 from symscope.rules import fix_command
 from symscope.rules.merging import SEVERITIES
@@ -28,6 +29,8 @@ from symscope.views.patterns import SymbolPattern
 def emitted(subject: Subject, keep: Sequence[SymbolPattern], folder: Path) -> FixReport:
     state = State(subject.wheel, subject.selection)
     lists = export_lists(state, Needs(state, keep))
+    for name in lists:
+        writes(folder / name, "--emit")
     for name, content in lists.items():
         with drafting(folder / name) as draft:
             draft.write_bytes(content.encode())

@@ -11,11 +11,13 @@ from symscope.gating import baseline as baselines
 from symscope.gating.config import Config, read_config
 from symscope.gating.gate import sift
 from symscope.inputs.keywords import Options, Target, Targets, strings
+from symscope.overwrites import guarding_files, reads, writes
 from symscope.results import Report, Stale, Unchecked
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.wording import printable
 
 
+@guarding_files()
 def check(
     targets: Targets = (),
     *,
@@ -31,6 +33,12 @@ def check(
     """
     settings = read_config(config)
     accepting = write_baseline or baseline or settings.baseline
+    if write_baseline:
+        writes(Path(write_baseline), "--write-baseline")
+    # To read a baseline and write it again is how it is updated.
+    for given in filter(None, (baseline, settings.baseline)):
+        if not write_baseline or Path(given).resolve() != Path(write_baseline).resolve():
+            reads(given)
     # A bad file is refused before the work.
     read = baselines.read_if_any if write_baseline else baselines.read_baseline
     entries = read(Path(accepting)) if accepting else {}

@@ -23,7 +23,8 @@ from symscope.index.remote_source import RemoteSource, fetched
 from symscope.index.remote_wheel import RemoteWheel
 from symscope.index.requirements_file import read_requirements
 from symscope.index.settings import IndexOptions, effective_settings
-from symscope.index.urls import as_url, is_url, local_path, redacted
+from symscope.index.urls import as_url, is_url, local_path
+from symscope.overwrites import reads
 from symscope.platforms.machine import Machine
 
 __all__ = ["Index", "RemoteWheel"]
@@ -131,6 +132,7 @@ class Index:
     def metadata(self, wheel: RemoteWheel) -> bytes:
         """A wheel's METADATA, by the cheapest way there is."""
         if wheel.url not in self._metadata:
+            reads(*filter(None, [wheel.path]))
             path = wheel.path or wheel_cache.cached(wheel)
             self._metadata[wheel.url] = (
                 metadata_in(path, wheel)
@@ -169,7 +171,7 @@ class Index:
             try:
                 parts[0].add(as_url(url))
             except ValueError:
-                raise InputError(f"{redacted(url)} is not a valid URL") from None
+                raise InputError(f"{url} is not a valid URL") from None
         else:
             self.prefetch([name])
             parts = [page.result() for page in self._pages[name]]
@@ -192,7 +194,7 @@ class Index:
             path = local_path(location) if is_url(location) else Path(location).expanduser()
             if path is None:
                 raise InputError(
-                    f"pip's constraint setting names {redacted(location)}: "
+                    f"pip's constraint setting names {location}: "
                     "save the file, and set PIP_CONSTRAINT to its path"
                 )
             file = read_requirements(path)

@@ -16,7 +16,6 @@ from unearth.link import Link
 
 from symscope.errors import DownloadError, InputError
 from symscope.index.settings import Settings
-from symscope.index.urls import redacted
 
 # Sizes, ranges and hashes count the file's own bytes.
 UNCOMPRESSED = {"Accept-Encoding": "identity"}
@@ -33,7 +32,7 @@ class StatusError(DownloadError):
 
     def __init__(self, url: str, response: httpx2.Response) -> None:
         self.status = response.status_code
-        message = f"{redacted(url)} answered {self.status} {response.reason_phrase}"
+        message = f"{url} answered {self.status} {response.reason_phrase}"
         if self.status in (401, 403):
             message += ": check the credentials in the index's URL or in your netrc file"
         super().__init__(message)
@@ -72,7 +71,7 @@ class Connection:
                     if (asked := response.headers.get("Retry-After", "")).isdecimal():
                         pause = int(asked)
             except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
-                failure = DownloadError(f"cannot fetch {redacted(url)}: {self._describe(error)}")
+                failure = DownloadError(f"cannot fetch {url}: {self._describe(error)}")
                 if not _is_transient(error):
                     break
             if attempt < self._settings.retries and self._closed.wait(min(pause, _LONGEST_PAUSE)):
@@ -93,10 +92,10 @@ class Connection:
         try:
             secure = is_secure_origin(self._open(), link)  # type: ignore[arg-type]
         except ValueError:
-            raise InputError(f"{redacted(url)} is not a valid URL") from None
+            raise InputError(f"{url} is not a valid URL") from None
         if not secure:
             raise DownloadError(
-                f"{redacted(url)} does not use HTTPS: "
+                f"{url} does not use HTTPS: "
                 f"set PIP_TRUSTED_HOST={link.parsed.hostname} to use it anyway"
             )
 
@@ -107,14 +106,14 @@ class Connection:
                     self._client = _new_client(self._settings)
                 except (ValueError, ImportError, httpx2.InvalidURL) as error:
                     raise InputError(
-                        f"the proxy or trusted-host setting is unusable: {redacted(str(error))}"
+                        f"the proxy or trusted-host setting is unusable: {error}"
                     ) from None
             return self._client
 
     def _describe(self, error: Exception) -> str:
         if isinstance(error, httpx2.TimeoutException):
             return f"no answer in {self._settings.timeout:g} seconds (PIP_TIMEOUT sets the limit)"
-        cause = redacted(str(error)) or type(error).__name__
+        cause = str(error) or type(error).__name__
         if _is_untrusted(error):
             return f"{cause} (PIP_CERT names the certificates to trust)"
         return cause

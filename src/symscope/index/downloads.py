@@ -14,6 +14,7 @@ from symscope.index.connection import Connection
 from symscope.index.progress import Progress
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of, hashes_of_file
 from symscope.index.urls import shown
+from symscope.overwrites import reads
 
 _AT_ONCE = 4
 
@@ -33,6 +34,7 @@ def _at_hand(wheel: RemoteWheel) -> Path | None:
     path = wheel.path
     if path is None:
         return wheel_cache.cached(wheel)
+    reads(path)
     try:
         path.stat()
         _check_hashes(wheel, hashes_of_file(path, algorithms_of(wheel.hashes)))

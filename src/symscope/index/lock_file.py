@@ -11,7 +11,6 @@ from packaging.markers import Environment, UndefinedComparison, UndefinedEnviron
 from symscope.errors import InputError
 from symscope.index.remote_wheel import RemoteWheel, preferred_hash, wheel_at
 from symscope.index.selection import fits_tags
-from symscope.index.urls import redacted
 from symscope.platforms.machine import Machine
 from symscope.toml_files import parse_toml
 
@@ -59,7 +58,7 @@ def _load(path: Path) -> pylock.Pylock:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be") from None
     except (ValueError, pylock.PylockValidationError) as error:
-        raise InputError(f"{path} is not a valid lock file: {redacted(str(error))}") from None
+        raise InputError(f"{path} is not a valid lock file: {error}") from None
 
 
 def _wheel_of(source: object, lock_path: Path) -> RemoteWheel | None:
@@ -70,7 +69,7 @@ def _wheel_of(source: object, lock_path: Path) -> RemoteWheel | None:
     try:
         wheel = wheel_at(url, source.filename if isinstance(source, pylock.PackageWheel) else None)
     except ValueError:
-        raise InputError(f"{lock_path}: {redacted(url)} is not a valid URL") from None
+        raise InputError(f"{lock_path}: {url} is not a valid URL") from None
     if wheel is None:
         return None
     hashes = preferred_hash({name.lower(): digest for name, digest in source.hashes.items()})

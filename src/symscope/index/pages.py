@@ -15,6 +15,7 @@ from symscope.index.connection import Connection, StatusError
 from symscope.index.remote_source import RemoteSource, source_at
 from symscope.index.remote_wheel import RemoteWheel, filename_of, preferred_hash, wheel_at
 from symscope.index.urls import local_path, shown
+from symscope.overwrites import reads
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _HTML = ("application/vnd.pypi.simple.v1+html", "text/html")
@@ -74,6 +75,7 @@ def read_links(connection: Connection, url: str) -> Listing:
 
 
 def _add_local_page(listing: Listing, path: Path) -> None:
+    reads(path)
     try:
         _add_html(listing, path.read_text(encoding="utf-8"), path.as_uri())
     except FileNotFoundError:

@@ -16,7 +16,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from symscope.errors import InputError
 from symscope.index.remote_wheel import wheel_at
 from symscope.index.settings import IndexOptions
-from symscope.index.urls import as_url, is_url, local_path, redacted
+from symscope.index.urls import as_url, is_url, local_path
+from symscope.overwrites import reads
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
@@ -132,7 +133,7 @@ class _Reader:
                 self._take_line(line, path, (*parents, real), as_constraints)
             # RuntimeError is for an unknown `~user`, and for a marker that is nested too deeply.
             except (ValueError, RuntimeError) as error:
-                raise InputError(f"{path}, line {number}: {redacted(str(error))}") from None
+                raise InputError(f"{path}, line {number}: {error}") from None
 
     def _take_line(
         self, line: str, path: Path, parents: tuple[str, ...], as_constraints: bool
@@ -172,6 +173,7 @@ class _Reader:
 
 
 def _text_of(path: Path) -> str:
+    reads(path)
     try:
         content = path.read_bytes()
         # Like pip, this goes by the byte order mark, which PowerShell's `>` writes.
@@ -229,7 +231,7 @@ def _requirement(text: str) -> Requirement:
         return Requirement(text)
     except InvalidRequirement as error:
         cause = str(error).splitlines()[0]
-        raise _LineError(f"{redacted(text)!r} is not a requirement: {cause}") from None
+        raise _LineError(f"{text!r} is not a requirement: {cause}") from None
 
 
 def _beside(file: Path, link: str) -> str:

@@ -11,7 +11,8 @@ from typing import TypeVar
 import platformdirs
 
 from symscope.errors import InputError
-from symscope.index.urls import as_url, is_url, local_path, redacted
+from symscope.index.urls import as_url, is_url, local_path
+from symscope.overwrites import reads
 
 PYPI = "https://pypi.org/simple"
 # A later section overrides an earlier one, whichever files they are in.
@@ -66,7 +67,7 @@ def effective_settings(options: IndexOptions) -> Settings:
     for index in filter(None, (options.index_url, *options.extra_index_urls)):
         folder = local_path(as_url(index))
         if folder and not folder.is_dir():
-            raise InputError(f"the index {redacted(index)} is not a URL or a folder")
+            raise InputError(f"the index {index} is not a URL or a folder")
     pip = _pip_settings()
 
     def words(key: str) -> tuple[str, ...]:
@@ -109,6 +110,7 @@ def _may_exist(location: str) -> bool:
 def _pip_settings() -> dict[str, str]:
     sections: dict[str, dict[str, str]] = {name: {} for name in _SECTIONS}
     for path in _config_files():
+        reads(path)
         parser = configparser.RawConfigParser()
         try:
             parser.read(path, encoding="locale")

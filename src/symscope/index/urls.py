@@ -4,11 +4,6 @@ import re
 from pathlib import Path
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://|file:", re.IGNORECASE)
-# The first form is a password with an unescaped slash: no port follows its colon.
-_CREDENTIALS = re.compile(r"(?<=://)(?:[^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
-# Searching only this far, and always matching a URL, keeps a long run of URLs linear.
-_UP_TO_AT_SIGN = re.compile(r"(?<!\S)\S*@")
-_QUERY = re.compile(r"(://[^\s?#]*)\S*")
 
 
 def is_url(location: str) -> bool:
@@ -28,16 +23,10 @@ def local_path(url: str) -> Path | None:
     from urllib.request import url2pathname  # Slow to import, and most runs never get here.
 
     parts = urlsplit(url)
-    share = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
+    share = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc.rpartition('@')[2]}"
     return Path(url2pathname(share + parts.path))
-
-
-def redacted(text: str) -> str:
-    """Text whose URLs have lost their credentials, and their queries, which may hold tokens."""
-    anonymous = _UP_TO_AT_SIGN.sub(lambda word: _CREDENTIALS.sub("", word[0]), text)
-    return _QUERY.sub(r"\1", anonymous)
 
 
 def shown(url: str) -> str:
     """A location as a message names it."""
-    return str(local_path(url) or redacted(url))
+    return str(local_path(url) or url)

@@ -9,6 +9,7 @@ from pathlib import Path
 from symscope.errors import InputError
 from symscope.inputs.installed import read_file
 from symscope.inputs.tree import tree_path
+from symscope.overwrites import reads
 from symscope.platforms.machine import Python, parse_python
 
 _SITE_PATTERNS = (
@@ -55,6 +56,7 @@ def environment_at(prefix: Path, interpreter: Path | None = None) -> Environment
                 sites.setdefault(site.resolve(), site)
     if not sites:
         raise InputError(f"{prefix}: this environment has no site-packages for Python {python}")
+    reads(prefix, *sites)
     names = (f"bin/python{version}", "bin/python3", "bin/python", "python.exe")
     candidates = [interpreter, *(root / name for root in (prefix, base) for name in names)]
     return Environment(prefix, base, python, tuple(sites.values()), tuple(filter(None, candidates)))

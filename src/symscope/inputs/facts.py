@@ -126,7 +126,7 @@ class Reader:
     def _cache_entry(self, file: File) -> Path | None:
         if self.cache_folder is None or file.size < _SMALLEST_CACHED:
             return None
-        key = hashlib.sha256(cached.code_digest("binary") + os.fsencode(file.stamp))
+        key = hashlib.sha256(cached.code_digest("binary") + ascii(file.stamp).encode())
         return self.cache_folder / key.hexdigest()[:40]
 
 

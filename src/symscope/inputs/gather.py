@@ -21,6 +21,7 @@ from symscope.inputs.setting import Setting
 from symscope.inputs.targets import Selection, Wanted, sort_targets
 from symscope.inputs.tree import tree_path
 from symscope.inputs.wheel import ForeignWheel, Wheel
+from symscope.overwrites import reads
 from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
 
 
@@ -31,6 +32,7 @@ class Inputs:
         self._selection = selection
         if selection.sysroot and not os.path.isdir(selection.sysroot):
             raise InputError(f"--sysroot {selection.sysroot}: no such folder")
+        reads(*filter(None, [selection.sysroot]))
         platforms = parse_platform(selection.platform) if selection.platform else ()
         python, named = parse_python(selection.python or ""), None
         if selection.python and not python:

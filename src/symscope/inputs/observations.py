@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from symscope.inputs.files import DiskFile, stamp_from
+from symscope.overwrites import comes_across
 
 # A key is a path after one of these. A folder's stamp counts only where its entries did.
 _KIND, _ENTRIES, _TARGET = "?", "*", ">"
@@ -77,9 +78,11 @@ def still_hold(stamps: Mapping[str, str]) -> bool:
 
 def _stat(path: str) -> os.stat_result | None:
     try:
-        return os.stat(path)
+        status = os.stat(path)
     except (OSError, ValueError):
         return None
+    comes_across(path, status)
+    return status
 
 
 def _stamp(lead: str, info: os.stat_result | None) -> str:

@@ -15,6 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from symscope.atomic import drafts_for
 from symscope.errors import InputError
 from symscope.inputs.files import READ_ERRORS, zip_errors
+from symscope.overwrites import reads, writes
 
 # A signature of the old RECORD would not hold for the new one.
 _REWRITTEN = ("RECORD", "RECORD.jws", "RECORD.p7s")
@@ -23,8 +24,8 @@ _UNIX, _PLAIN_FILE = 3, 0o100644
 
 def destination(wheel: Path, folder: Path) -> Path:
     result = folder / wheel.name
-    if result.exists() and result.samefile(wheel):
-        raise InputError(f"--output-dir {folder}: that would overwrite {wheel.name}")
+    reads(wheel)
+    writes(result, f"the copy of {wheel}")
     return result
 
 

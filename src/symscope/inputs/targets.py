@@ -19,6 +19,7 @@ from symscope.inputs.environment import (
 from symscope.inputs.installed import walk
 from symscope.inputs.tree import tree_path
 from symscope.inputs.wheel import UnreadableWheel, Wheel
+from symscope.overwrites import reads
 
 if TYPE_CHECKING:  # slow to import, and a wheel needs none
     from packaging.requirements import Requirement
@@ -94,6 +95,7 @@ class Targets:
             self._add_path(local, companion=False)
 
     def _add_path(self, path: Path, companion: bool) -> None:
+        reads(path)
         if path.is_dir():
             self._add_folder(path, companion)
         elif not path.is_file():

@@ -57,7 +57,7 @@ class Tree:
 
     def identity(self) -> object:
         """Equal for two trees that show the same, as long as the disk doesn't change."""
-        laid = hashlib.sha256(os.fsencode("\0".join(f.stamp for f in self._laid.values())))
+        laid = hashlib.sha256(ascii([f.stamp for f in self._laid.values()]).encode())
         return self._root, self._exposed, sorted(self._removed), laid.hexdigest()
 
     def _changed(self) -> None:

@@ -14,11 +14,13 @@ from symscope.errors import InputError
 from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Target, Targets, selection_of, strings
+from symscope.inputs.rewrite import destination
 from symscope.inputs.wheel import closing_wheels
 from symscope.licensing import missing_license, repair, sbom
 from symscope.licensing.results import LicenseReport
 from symscope.licensing.sources import Sources
 from symscope.licensing.survey import Survey, survey_of_archive, surveys
+from symscope.overwrites import guarding_files, reads
 from symscope.results import Analysed, Finding, Unchecked
 from symscope.rules import unchecked, unreadable_file
 from symscope.rules.merging import merged_findings, merged_unchecked
@@ -27,6 +29,7 @@ from symscope.rules.wording import listing, printable
 from symscope.toml_files import SettingsChoice, settings_file
 
 
+@guarding_files()
 @closing_wheels()
 def licenses(
     targets: Targets = (),
@@ -42,12 +45,16 @@ def licenses(
     sources = Sources(Path(source) if source else None, Path(build_dir) if build_dir else None)
     archives = [t for t in strings(targets) if t.endswith(STATIC_SUFFIXES) and os.path.isfile(t)]
     others = [target for target in strings(targets) if target not in archives]
+    reads(*archives)
     found = [survey_of_archive(Path(archive), identifier, sources) for archive in archives]
     findings: list[Finding] = []
     open_items: list[Unchecked] = []
     analysed: list[Analysed] = []
     if others or not archives:
         inputs = Inputs(selection_of(others, options))
+        for wheel in inputs.targets.wheels if output_dir else ():
+            if not wheel.companion:
+                destination(wheel.path, Path(output_dir or ""))  # refuses a clash before the work
         for install in inputs:
             found += surveys(install, identifier, sources)
             findings += _damaged_binaries(install)

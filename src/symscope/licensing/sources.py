@@ -18,6 +18,7 @@ from symscope.linker.build_tree import BuildTree
 from symscope.linker.command import Output
 from symscope.linker.files import Files, StaticLibrary
 from symscope.linker.link import Link
+from symscope.overwrites import reads
 
 _LICENSE_FILE = re.compile(
     r"(licen[cs]e|copying|copyright|notice|unlicense)(?!.*\.(py|h|c|cc|cpp|in|cmake)$)",
@@ -128,6 +129,7 @@ def _license_files(folder: Path) -> list[Path]:
         found = [p for p in folder.iterdir() if _LICENSE_FILE.match(p.name) and p.is_file()]
         # A link could bring any file of this machine into a published wheel.
         found = [path for path in found if path.resolve().is_relative_to(folder.resolve())]
+        reads(*found)
         return sorted(
             found, key=lambda path: (not path.name.lower().startswith("licen"), path.name)
         )

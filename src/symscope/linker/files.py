@@ -13,6 +13,7 @@ from symscope.binary.model import Format, Image, Kind
 from symscope.binary.read import read_images
 from symscope.binary.read_linkable import read_linkables, read_object
 from symscope.binary.source import Buffer, MalformedBinary
+from symscope.overwrites import reads
 
 _LARGEST_IN_MEMORY = 1 << 20
 _LARGEST_TEXT = 32 << 20
@@ -106,6 +107,7 @@ class Files:
 def _content_of(path: Path) -> Buffer:
     if not os.path.isfile(path):
         raise FileNotFoundError(f"{path} is not a file")
+    reads(path)
     with path.open("rb") as stream:
         if os.fstat(stream.fileno()).st_size <= _LARGEST_IN_MEMORY:
             return stream.read()

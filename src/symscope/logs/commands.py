@@ -16,6 +16,7 @@ from symscope.logs.results import Diagnosis, LogLine, VersionChange
 from symscope.logs.scanning import Scanner
 from symscope.logs.streams import streams_of
 from symscope.logs.wording import Confirmation, finding_of, leaf_of, line_of
+from symscope.overwrites import reads
 from symscope.results import Unchecked
 from symscope.rules.wording import printable
 
@@ -33,6 +34,7 @@ def explain(
     """The cause of a failed log. `log` and `good` are paths, or `-` for standard input."""
     if good is not None and os.fspath(good) == "-" == os.fspath(log):
         raise InputError("only one of the two logs can be standard input")
+    reads(*strings(with_), *filter(None, [good]))
     failed = _Logs(os.fspath(log))
     causes = merged(failed.causes)
     confirmations, open_items = _confirmations(causes, strings(with_), options)

@@ -6,6 +6,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from symscope.credentials import redacted
+
 LONGEST = 6000
 REACH = 1 << 16  # how far from a line its neighbours are sought, in bytes
 
@@ -51,6 +53,7 @@ def _cleaned(raw: bytes) -> tuple[str, str]:
         text = _COLOUR_REMAINS.sub("", text)
     if "proj]" in text or "error :" in text:
         text = _MSBUILD_PROJECT.sub("", text).replace("error :", "error:")
+    text = redacted(text)  # before a URL is cut short or taken apart
     lane = ""
     for _ in range(5):
         if not (prefix := _PREFIX.match(text)):

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from symscope.errors import InputError
+from symscope.overwrites import reads
 
 CHUNK = 1 << 20
 LARGEST = 8 << 30
@@ -36,9 +37,11 @@ def streams_of(target: str) -> Iterator[Stream]:
     """Of a file, a gzip, a zip, a folder or `-`. Each must be read before the next is asked for."""
     if target != "-" and os.path.isdir(target):
         files = {p.relative_to(target).as_posix(): p for p in Path(target).rglob("*")}
+        reads(*files.values())
         for name in _whole_logs([name for name, path in files.items() if path.is_file()], target):
             yield Stream(name, _file_chunks(files[name]))
         return
+    reads("/dev/stdin" if target == "-" else target)
     name = "standard input" if target == "-" else target
     with ExitStack() as stack:
         try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from symscope.errors import InputError
 from symscope.inputs.keywords import Target, Targets, strings
+from symscope.overwrites import reads
 from symscope.patching.diffs import Commit, DamagedDiff, parse
 from symscope.patching.files import PatchFile, patch_files
 from symscope.patching.results import Patch, PatchReport
@@ -31,6 +32,7 @@ def patches(paths: Targets, *, style: str = "rise", source: Target | None = None
         raise InputError(f"no style is named {style!r}; there are {' and '.join(STYLES)}")
     if source is not None and not os.path.isdir(source):
         raise InputError(f"{os.fspath(source)}: the source is not a folder")
+    reads(*filter(None, [source]))
     files, unchecked = _gather(strings(paths))
 
     series: dict[str, list[Commit]] = {}

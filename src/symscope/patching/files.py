@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from symscope.overwrites import reads
+
 _SUFFIXES = (".patch", ".diff")
 
 
@@ -34,6 +36,7 @@ def patch_files(path: Path, is_alone: bool) -> Iterator[PatchFile]:
 
 
 def _read(name: str, path: Path) -> PatchFile:
+    reads(path)
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             return PatchFile(name, path, error="it is not a regular file")

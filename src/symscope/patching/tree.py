@@ -4,6 +4,7 @@ import stat
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
+from symscope.overwrites import reads
 from symscope.patching.diffs import split_lines
 
 Lines = tuple[str, ...]
@@ -57,6 +58,7 @@ class Tree:
             raise Refused("it is a symbolic link")
         if not stat.S_ISREG(mode):
             raise Refused("it is not a regular file")
+        reads(self._root / name)
         try:
             content = (self._root / name).read_bytes()
         except OSError as error:

@@ -11,7 +11,6 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from symscope.errors import InputError
-from symscope.index.urls import redacted
 from symscope.toml_files import parse_toml
 
 _Package = dict[str, Any]
@@ -38,7 +37,7 @@ def read_lock(path: Path) -> Lock:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        cause = redacted(f"{type(error).__name__}: {error}")
+        cause = f"{type(error).__name__}: {error}"
         raise InputError(
             f"{path} is not a lock file of pip, uv, Poetry, PDM or Pipenv: {cause}"
         ) from None

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 
 from packaging.requirements import Requirement
 
@@ -79,9 +78,7 @@ class Matrix:
             reason=lead.get(" ".join(_roles(cells)), "") + "; ".join(reasons),
             roles=_roles(cells),
             has_source=all(node.status == "source" for _, node in cells),
-            system_packages=MappingProxyType(
-                {m: tuple(system_packages.packages_of(needs, m)) for m in managers}
-            ),
+            system_packages=({m: tuple(system_packages.packages_of(needs, m)) for m in managers}),
         )
 
     def _reason(self, machine: Machine, node: Node) -> str:

@@ -3,16 +3,16 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from symscope.components import system_packages
+from symscope.credentials import redacted
 from symscope.index.selection import applies, combined
 from symscope.index.settings import IndexOptions
-from symscope.index.urls import as_url, local_path, redacted
+from symscope.index.urls import as_url, local_path
 from symscope.platforms.machine import Machine, Platform, Release, System
 from symscope.porting import source_builds
 from symscope.porting.results import Plan
@@ -49,7 +49,7 @@ def plan_for(build: Build) -> Plan:
     }
     if platform.system is System.GLIBC:
         options[f"manylinux-{platform.processor}-image"] = _image_name(_image(platform))
-    options["environment"] = MappingProxyType(dict(_environment(build, platform)))
+    options["environment"] = dict(_environment(build, platform))
     if build.system_needs and platform.is_linux:
         options["before-all"] = _install_command(build.system_needs, platform)
     pins = build.obstacles.pins if build.obstacles else {}
@@ -69,7 +69,7 @@ def plan_for(build: Build) -> Plan:
     companions = [word for pin in pinned for word in ("--with", pin)]
     flags = _command(["--deps", *companions, *_index_flags(build.indexes)], platform)
     options["audit-command"] = f"{_DEFAULT_AUDIT} && symscope check {{wheel}} {flags}"
-    return Plan(options=MappingProxyType(options), remarks=tuple(_remarks(build, built, platform)))
+    return Plan(options=(options), remarks=tuple(_remarks(build, built, platform)))
 
 
 def _identifier(machine: Machine) -> str:

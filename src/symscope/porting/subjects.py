@@ -13,7 +13,8 @@ from symscope.errors import InputError
 from symscope.index.remote_wheel import wheel_at
 from symscope.index.requirements_file import read_requirements
 from symscope.index.settings import IndexOptions
-from symscope.index.urls import as_url, redacted
+from symscope.index.urls import as_url
+from symscope.overwrites import reads
 from symscope.porting.locks import is_lock, read_lock
 from symscope.sources.project import Project, read_project
 from symscope.sources.tree import SourceTree, open_source
@@ -50,11 +51,12 @@ class Subjects:
         elif path.exists():
             self._add_path(path, extras)
         elif re.search(r"[/\\]|^\.|\.(txt|in|toml|lock|gz|zip|whl)$", target) and "@" not in target:
-            raise InputError(f"{redacted(target)}: no such file or folder")
+            raise InputError(f"{target}: no such file or folder")
         else:
             self.named.append(parse_requirement(target))
 
     def _add_path(self, path: Path, extras: frozenset[str]) -> None:
+        reads(path)
         if path.is_dir() or path.name.endswith(_ARCHIVES) or path.name in _PROJECT_FILES:
             tree = open_source(path.parent if path.name in _PROJECT_FILES else path)
             self.sources.append(Source(tree, read_project(tree), extras))
@@ -95,4 +97,4 @@ def parse_requirement(text: str) -> Requirement:
         return Requirement(text)
     except InvalidRequirement as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{redacted(text)!r} is not a requirement or a path: {cause}") from None
+        raise InputError(f"{text!r} is not a requirement or a path: {cause}") from None

@@ -15,6 +15,7 @@ from symscope.index.settings import IndexOptions
 from symscope.inputs.environment import environment_of_interpreter
 from symscope.inputs.machines import claimed_platforms, pinned_pythons
 from symscope.inputs.targets import Selection
+from symscope.overwrites import reads
 from symscope.platforms.machine import (
     Machine,
     host_platform,
@@ -44,6 +45,7 @@ def parse_project(project: str, options: IndexOptions) -> tuple[Requirement, Ind
             f"--no-index --find-links {project}"
         )
     if names:
+        reads(folder)
         return Requirement(names[0]), IndexOptions(find_links=(project,), no_index=True)
     try:
         requirement = Requirement(project)

@@ -7,6 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from symscope.errors import InputError
+from symscope.overwrites import reads
 from symscope.platforms.machine import parse_python, platforms_of_tag
 from symscope.releases.results import Snapshot
 
@@ -21,6 +22,7 @@ class NotJson(InputError):
 
 
 def read_snapshot(path: Path) -> Snapshot:
+    reads(path)
     try:
         stored = json.loads(path.read_bytes())
     except OSError as error:

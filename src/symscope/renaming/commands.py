@@ -1,14 +1,14 @@
 """The public `rename` function."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 
+from symscope.atomic import drafts_for
 from symscope.binary.model import text
-from symscope.errors import InputError
+from symscope.errors import Error, InputError
 from symscope.inputs.keywords import Target, Targets, strings
-from symscope.renaming.destination import check_destinations, write_all
+from symscope.overwrites import guarding_files, reads, writes
 from symscope.renaming.header import header_name, header_text, macro_names
 from symscope.renaming.libraries import Library, read_library
 from symscope.renaming.notes import notes_on
@@ -19,6 +19,7 @@ from symscope.renaming.rewriting import renamed_copy
 from symscope.renaming.spelling import is_identifier, is_mangled
 
 
+@guarding_files()
 def rename(
     archives: Targets,
     *,
@@ -40,10 +41,13 @@ def rename(
     _refuse_lto(libraries, header_only)
     folder, header = Path(output_dir), header_name(prefix)
     copied = [] if header_only else libraries
-    check_destinations(
-        [folder / header, *(folder / library.path.name for library in copied)],
-        [source for library in libraries for source in library.sources],
-    )
+    reads(*(source for library in libraries for source in library.sources))
+    outputs = [(header, "the header")]
+    outputs += [(lib.path.name, f"the copy of {lib.path}") for lib in copied]
+    for name, role in outputs:
+        if os.path.isdir(folder / name):
+            raise InputError(f"{folder / name}: a folder is in the way")
+        writes(folder / name, role)
     plan = Plan(libraries, prefix.encode())
     if not plan.c_names and not plan.cxx_scopes:
         raise InputError(f"{', '.join(map(str, paths))}: there is no symbol to rename")
@@ -52,8 +56,19 @@ def rename(
         program = find_objcopy(None if objcopy is None else os.fspath(objcopy))
         files = {library.path.name: renamed_copy(library, plan, program) for library in copied}
     result = _result(libraries, plan, folder, header_only)
-    write_all(folder, {**files, header: header_text(plan).encode()})
+    _write_all(folder, {**files, header: header_text(plan).encode()})
     return result
+
+
+def _write_all(folder: Path, files: Mapping[str, bytes]) -> None:
+    """No file appears until all of them are on the disk."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with drafts_for(folder) as scratch:
+            for name, content in files.items():
+                (scratch / name).write_bytes(content)
+    except OSError as error:
+        raise Error(f"{folder}: can't write there: {error.strerror}") from None
 
 
 def _refuse_lto(libraries: Sequence[Library], header_only: bool) -> None:
@@ -93,7 +108,7 @@ def _result(libraries: Sequence[Library], plan: Plan, folder: Path, header_only:
         prefix=prefix,
         header=(folder / header_name(prefix)).as_posix(),
         archives=tuple(archives),
-        symbols=MappingProxyType({old: new for old, new in sorted(names.items()) if old != new}),
+        symbols=({old: new for old, new in sorted(names.items()) if old != new}),
         kept=tuple(sorted(old for old, new in names.items() if old == new)),
         definitions=tuple(f"{name}={prefix}{name}" for name in macro_names(plan.cxx_scopes)),
         notes=tuple(notes_on([unit for library in libraries for unit in library.units], plan)),

@@ -4,9 +4,8 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-import click
-
 from symscope.index.progress import Progress
+from symscope.report.terminal import tell
 from symscope.rules.wording import count, printable
 
 if TYPE_CHECKING:
@@ -19,10 +18,10 @@ def _size(total: int | None) -> str:
 
 class LogProgress(Progress):
     def plan(self, files: int, total_bytes: int | None) -> None:
-        click.echo(f"Downloading {count(files, 'wheel')}{_size(total_bytes)}", err=True)
+        tell(f"Downloading {count(files, 'wheel')}{_size(total_bytes)}")
 
     def start(self, filename: str, size: int | None) -> None:
-        click.echo(f"  {printable(filename)}{_size(size)}", err=True)
+        tell(f"  {printable(filename)}{_size(size)}")
 
 
 class BarProgress(LogProgress):

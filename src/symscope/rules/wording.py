@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from symscope.binary.model import Image, text
 from symscope.binary.names import readable
+from symscope.credentials import redacted
 
 if TYPE_CHECKING:  # every command imports this module
     from symscope.inputs.distribution import Distribution
@@ -18,7 +19,8 @@ _LONGEST_NAME = 110
 
 
 def printable(words: str) -> str:
-    """Names come from strangers' files: none may move the cursor or fake a line."""
+    """Names come from strangers' files: none may move the cursor, fake a line or leak a token."""
+    words = redacted(words)
     if words.isprintable():
         return words
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in words)

@@ -14,6 +14,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from symscope.errors import InputError
+from symscope.overwrites import reads
 from symscope.rules.wording import printable
 
 SDIST_SUFFIXES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
@@ -107,6 +108,7 @@ def _walk(root: Path) -> Iterator[str]:
 
 
 def _read_file(root: Path, path: str) -> bytes | None:
+    reads(root / path)
     try:
         with (root / path).open("rb") as file:
             data = file.read(LARGEST_FILE + 1)

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from symscope.errors import InputError
+from symscope.overwrites import reads
 
 _DEEPEST = 16
 _MOST_FILES = 2000  # as in GCC
@@ -47,6 +48,7 @@ def split_windows(line: str) -> list[str]:
 
 
 def read_text(path: Path) -> str:
+    reads(path)
     """A build's own text file. Visual Studio writes them in UTF-16."""
     try:
         content = path.read_bytes() if os.path.isfile(path) else None

@@ -1,0 +1,32 @@
+"""A locale that cannot spell the names in a wheel."""
+
+import pytest
+
+from tests.support.children import child, posix_only
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("check", 1),
+        ("check --each", 1),
+        ("check --format html", 1),
+        ("tree", 0),
+        ("why é", 0),
+        ("exports", 0),
+        ("licenses --output-dir out", 0),
+        ("fix --emit out", 0),
+    ],
+)
+def test_ascii_changes_no_status(linux, monkeypatch, command, status):
+    wheel = linux.wheel(
+        "pkg",
+        linux.extension("pkg.ext", "CALLS(absent)"),
+        linux.library("pkg/libé.so", "const char padding[100000] = {1};"),
+        files={"pkg/données.py": "", "pkg/__init__.py": "from . import données, ext".encode()},
+    )
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+
+    assert child(*command.split(), wheel).returncode == status
