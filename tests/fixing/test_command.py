@@ -2,6 +2,7 @@ import base64
 import csv
 import hashlib
 import json
+import os
 import shlex
 import sys
 import venv
@@ -13,6 +14,7 @@ import pytest
 import symscope
 from tests.fixing import pools
 from tests.support.results import cli, only
+from tests.support.tools import run
 from tests.support.wheels import unpack
 
 
@@ -124,9 +126,10 @@ def test_an_installed_package_gets_the_line_that_installs_the_copy(host_linux, t
         "second", python=python, no_index=True, find_links=wheel.parent, output_dir="out"
     )
 
-    program, *words = shlex.split(report.install)
-    assert Path(program).parent == python.parent
-    assert words == ["-m", "pip", "install", "--force-reinstall", "--no-deps", f"out/{wheel.name}"]
+    before = run(python, "-c", pools.ASK).stdout
+    tools = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    run("env", f"PATH={tools}", *shlex.split(report.install))
+    assert before != run(python, "-c", pools.ASK).stdout == "8\n"
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,13 @@ def test_a_stack_that_runs_code_stays_executable(host_linux):
     assert "nested functions" in report.refusals[0].reason
 
 
+def test_a_stack_whose_code_cannot_be_recognised_stays_executable(tmp_path):
+    linux = builders.Linux(tmp_path, "s390x")
+    wheel = linux.wheel("pkg", linux.extension("pkg.ext", flags=["-z", "execstack"]))
+
+    assert "cannot be recognised" in symscope.fix(wheel, dry_run=True).refusals[0].reason
+
+
 def test_run_paths_are_restored_all_the_way_down(host_linux):
     tool("patchelf")
     deep = host_linux.library("pkg/deep/libpool.so", pools.NEW)

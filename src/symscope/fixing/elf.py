@@ -68,7 +68,9 @@ def _bind_locally(data: bytearray, dynamic: Dynamic, edit: Edit, is_musl: bool) 
 
 def _clear_stack(data: bytearray, file: ElfFile) -> None:
     signs = _TRAMPOLINE_SIGNS.get(file.machine)
-    if signs and all(sign in data for sign in signs):
+    if signs is None:
+        raise UnsafeEdit("code that runs on the stack cannot be recognised for this processor")
+    if all(sign in data for sign in signs):
         raise UnsafeEdit("it seems to run code on the stack, as GCC's nested functions do")
     start = file.source.integer(file.word, 24 + file.word_size, "the ELF header")
     size, flags_at = (56, 4) if file.is_64 else (32, 24)

@@ -7,46 +7,56 @@ from collections.abc import Sequence
 from symscope.binary.model import Format, Image, Lookup, Trait, Use
 from symscope.binary.names import is_cxx
 from symscope.components.catalogue import belongs_to_no_library
+from symscope.fixing.lookups import Lookups
 from symscope.fixing.state import State, installed_libraries
-from symscope.inputs.files import READ_ERRORS, zip_errors
-from symscope.inputs.wheel import UnreadableWheel, Wheel
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Loaded, Outcome
 from symscope.views.patterns import SymbolPattern
 
 _ENTRY_POINT = re.compile(rb"(Py(Init|ModExport)U?|HPyInit\w*|get_required_hpy\w+)_")
-_FOREIGN_CALLS = re.compile(rb"\b(ctypes|cffi|_cffi_backend)\b")
 _TYPE_INFO = (b"_ZTI", b"_ZTS")
 
 
 class Needs:
-    """Both tables go by file. What is `required` is never hidden.
+    """The exports that must stay, by file. What is `required` is never hidden.
 
     What is `shared` is defined by another binary too, and the two use one definition. Hiding it
     would not stop a load, but would give each its own copy.
+
+    What is `doubtful` is required only because a computed lookup might produce its name.
     """
 
-    def __init__(self, state: State, keep: Sequence[SymbolPattern]) -> None:
+    def __init__(self, state: State, keep: Sequence[SymbolPattern], lookups: Lookups) -> None:
         self.required: dict[str, set[bytes]] = defaultdict(set)
         self.shared: dict[str, set[bytes]] = defaultdict(set)
-        self._state = state
-        words = _words_for_foreign_calls(Wheel.at(state.wheel))
+        self.doubtful: dict[str, set[bytes]] = defaultdict(set)
+        self._state, self._lookups = state, lookups
         for _, file, library in state.libraries():
             image = library.image
             self.required[file] |= {name for p in keep for name in p.select(image, image.exports)}
             self.required[file] |= {
                 name
                 for name in image.exports
-                if (plain := image.plain_name(name)) in words or _ENTRY_POINT.match(plain)
+                if _ENTRY_POINT.match(plain := image.plain_name(name)) or lookups.spells(plain)
             }
             self.required[file] |= _looked_up_by_itself(image)
         for analysis in state.analyses:
             self._note_bindings(analysis)
             self._note_unbound_references(analysis)
             self._note_type_info(analysis)
+        self.computed_at: set[str] = set()  # the places of the lookups that leave doubt
+        for _, file, library in state.libraries():
+            self._note_computed_lookups(file, library.image)
 
     def of(self, file: str) -> set[bytes]:
         return self.required[file] | self.shared[file]
+
+    def _note_computed_lookups(self, file: str, image: Image) -> None:
+        for name in image.exports.keys() - self.required[file]:
+            if lookup := next(self._lookups.that_may_compute(image.plain_name(name)), None):
+                self.doubtful[file].add(name)
+                self.computed_at.add(lookup.place)
+        self.required[file] |= self.doubtful[file]
 
     def _note_bindings(self, analysis: Analysis) -> None:
         holds, seen = self._state.holds, set()
@@ -141,23 +151,3 @@ def _looked_up_by_itself(image: Image) -> set[bytes]:
         if group.use is not Use.OVERRIDE and group.lookup is not Lookup.LIBRARY
     )
     return set().union(*by_name)
-
-
-def _words_for_foreign_calls(wheel: Wheel) -> set[bytes]:
-    """ctypes and cffi find functions by name, so any word of a file that uses them may be one.
-
-    So may any attribute elsewhere: one module often opens the library for the others.
-    """
-    words: set[bytes] = set()
-    attributes: set[bytes] = set()
-    with wheel.archive as archive:
-        for name, member in wheel.members.items():
-            try:
-                with zip_errors():
-                    source = archive.read(member) if name.endswith(".py") else b""
-            except READ_ERRORS as error:
-                raise UnreadableWheel(wheel.path, f"{name} is damaged ({error})") from error
-            attributes.update(re.findall(rb"\.([A-Za-z_]\w*)", source))
-            if _FOREIGN_CALLS.search(source):
-                words.update(re.findall(rb"[A-Za-z_]\w*", source))
-    return words | attributes if words else words

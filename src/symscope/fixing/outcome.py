@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from symscope.binary.model import text
 from symscope.fixing import aims, proof
 from symscope.fixing.edit import Edit
 from symscope.fixing.lists import export_lists
+from symscope.fixing.lookups import Lookups
 from symscope.fixing.needs import Needs
 from symscope.fixing.results import FileEdit, FixReport, Refusal
 from symscope.fixing.search import Draft, Search
@@ -19,22 +20,25 @@ from symscope.fixing.subject import Subject
 from symscope.inputs.rewrite import destination, drafting
 from symscope.inputs.wheel import closing_wheels
 from symscope.overwrites import writes
-from symscope.results import Finding
+from symscope.results import Finding, Unchecked
 from symscope.rules import fix_command
 from symscope.rules.merging import SEVERITIES
 from symscope.rules.summary import summary_of
+from symscope.rules.wording import count, listing, printable
 from symscope.views.patterns import SymbolPattern
 
 
 def emitted(subject: Subject, keep: Sequence[SymbolPattern], folder: Path) -> FixReport:
     state = State(subject.wheel, subject.selection)
-    lists = export_lists(state, Needs(state, keep))
+    needs = Needs(state, keep, Lookups(state.wheel))
+    lists = export_lists(state, needs)
     for name in lists:
         writes(folder / name, "--emit")
     for name, content in lists.items():
         with drafting(folder / name) as draft:
             draft.write_bytes(content.encode())
-    return replace(_report(state, "emitted"), written=tuple(str(folder / name) for name in lists))
+    report = _with_doubts(_report(state, "emitted"), needs, needs.doubtful)
+    return replace(report, written=tuple(str(folder / name) for name in lists))
 
 
 def edited(
@@ -54,11 +58,15 @@ def edited(
         is_stuck = not draft.edits and any(_fails(f, fail_on) for f in before.findings.values())
         refusals = tuple(Refusal(finding=aim, reason=why) for aim, why in search.refusals.items())
         if is_stuck or None in search.refusals:
-            return replace(_report(before, "refused"), refusals=refusals)
+            report = _with_doubts(_report(before, "refused"), search.needs, search.needs.doubtful)
+            return replace(report, refusals=refusals)
         if result:
             with drafting(result) as path:
                 shutil.copyfile(draft.state.wheel, path)
         report = _report(draft.state, "fixed" if draft.edits else "unchanged")
+        spared = {file: edit.pin for file, edit in draft.edits.items()}
+        spared |= {file: spared.get(file, frozenset()) | names for file, names in kept.items()}
+        report = _with_doubts(report, search.needs, spared)
         remaining = {finding.id for finding in report.findings if finding.severity != "note"}
         serious = (finding for finding in before.findings.values() if finding.severity != "note")
         return replace(
@@ -93,6 +101,22 @@ def _report(state: State, outcome: str) -> FixReport:
     )
 
 
+def _with_doubts(report: FixReport, needs: Needs, spared: Mapping[str, Set[bytes]]) -> FixReport:
+    """Adds which of the names that were left exported may not be needed after all."""
+    doubtful = {file: needs.doubtful[file] & spared[file] for file in sorted(spared)}
+    if not (total := sum(map(len, doubtful.values()))):
+        return report
+    places = listing(sorted(needs.computed_at))
+    item = Unchecked(
+        id=f"computed-names:{report.wheel.partition('-')[0]}",
+        message=printable(f"{count(total, 'export')} kept, as {places} may look up any of them"),
+        fix="look names up as `library.name`, or choose the exports in the build",
+        files=tuple(file for file, names in doubtful.items() if names),
+        libraries=(),
+    )
+    return replace(report, unchecked=(*report.unchecked, item))
+
+
 def _without_command(finding: Finding, wheel: Path | None = None) -> Finding:
     """The advice to run `fix` on this wheel is spent. That about another wheel still holds."""
 
@@ -125,6 +149,12 @@ def _names(names: Iterable[bytes]) -> tuple[str, ...]:
 def _install_line(subject: Subject, wheel: Path) -> str | None:
     if subject.installed_in is None:
         return None
-    python = next((str(path) for path in subject.installed_in.interpreters if path.exists()), None)
-    words = ["-m", "pip", "install", "--force-reinstall", "--no-deps", fix_command.argument(wheel)]
-    return shlex.join([python or "python", *words])
+    environment = subject.installed_in
+    python = next((str(path) for path in environment.interpreters if path.exists()), "python")
+    installer = [python, "-m", "pip", "install"]
+    if not any((site / "pip").is_dir() for site in environment.site_dirs):
+        # Without pip of its own, as uv makes them.
+        installer = ["uv", "pip", "install", "--python", python]
+        if not shutil.which("uv"):
+            installer = ["pip", "--python", python, "install"]
+    return shlex.join([*installer, "--force-reinstall", "--no-deps", fix_command.argument(wheel)])

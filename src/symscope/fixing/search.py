@@ -10,6 +10,7 @@ from symscope.binary.model import Format
 from symscope.binary.source import MalformedBinary
 from symscope.fixing import aims, elf, macho, proof
 from symscope.fixing.edit import Edit, Edits, UnsafeEdit, combined
+from symscope.fixing.lookups import Lookups
 from symscope.fixing.needs import Needs
 from symscope.fixing.state import State
 from symscope.inputs.files import READ_ERRORS, WheelMember
@@ -35,7 +36,8 @@ class Search:
         self, before: State, selection: Selection, keep: Sequence[SymbolPattern], scratch: Path
     ) -> None:
         self._before, self._selection, self._keep, self._scratch = before, selection, keep, scratch
-        self.needs = Needs(before, keep)
+        self._lookups = Lookups(before.wheel)
+        self.needs = Needs(before, keep, self._lookups)
         self.refusals: dict[Aim, str] = {}
 
     def best(self, requested: Edits) -> Draft:
@@ -74,7 +76,7 @@ class Search:
             for name, finding in state.findings.items()
             if name in targets or proof.is_new(finding, self._before)
         }
-        cures = aims.cures(state, Needs(state, self._keep)) if open_ else {}
+        cures = aims.cures(state, Needs(state, self._keep, self._lookups)) if open_ else {}
         return [edits for name, edits in cures.items() if name in open_]
 
     def _draft(self, edits: Edits) -> Draft:
