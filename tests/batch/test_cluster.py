@@ -42,7 +42,7 @@ def the_same_on(cluster, *arguments):
 
 
 def test_wheels_that_only_the_client_has(cluster, house, tmp_path):
-    blind = "from symscope.batch.parcels import Parcel; Parcel.in_place = lambda _: None"
+    blind = "import symscope.batch.job as job; job.LocalWheel.visible_path = lambda _: None"
     with distributed.Client(cluster, set_as_default=False) as client:
         client.run(exec, blind, {})
 

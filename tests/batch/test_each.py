@@ -1,16 +1,19 @@
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import symscope
-from symscope.batch.workers import Workers
+from symscope.batch.workers import call_in_worker
 from tests.support.children import child, command, posix_only
 from tests.support.results import cli
 from tests.support.wheels import pack
@@ -56,7 +59,7 @@ def test_a_line_for_each_wheel_as_check_has_it_then_a_count(house):
         (["wheel house/good*", "--platform=windows-x86_64"], 2),
         (["wheel house/[gp]*", "--platform=windows-x86_64"], 0),
         (["wheel house/[gp]*", "--platform=windows-x86_64", "--strict"], 1),
-        (["."], 2),
+        (["."], 1),
         ([], 2),
     ],
 )
@@ -136,19 +139,89 @@ def test_two_runs_cannot_share_an_output(house):
             each(house, output=OUT)
 
 
-def test_a_worker_that_dies_costs_only_its_wheel(house):
-    class Deadly(Workers):
-        def submit(self, call):
-            is_fatal = "good" in call.args[0].name
-            return super().submit(os._exit, 9) if is_fatal else super().submit(call)
+def sabotage(monkeypatch, call, timeout=60):
+    """The child process of the wheel `good` makes this call in place of its check."""
 
-    with Deadly(1) as executor:
-        reports = list(symscope.check_each(house, executor=executor, output=OUT))
+    def divert(check, limit):
+        is_victim = "good" in check.args[0].name
+        return call_in_worker(*((call, timeout) if is_victim else (check, limit)))
+
+    monkeypatch.setattr("symscope.batch.job.call_in_worker", divert)
+
+
+def test_a_worker_that_dies_costs_only_its_wheel(house, monkeypatch):
+    with monkeypatch.context() as patch:
+        sabotage(patch, partial(os._exit, 9))
+        reports = list(symscope.check_each(house, jobs=1, output=OUT))
 
     (failed,) = [report for report in reports if report.outcome != "checked"]
     assert (len(reports), failed.outcome) == (4, "failed")
     assert "died with status 9" in failed.error
     assert each(house, output=OUT)[1] == 1
+
+
+def test_a_wheel_that_hangs_fails_and_the_others_go_on(house, monkeypatch):
+    sabotage(monkeypatch, partial(time.sleep, 1000), timeout=0.2)
+
+    reports, _ = each(house)
+
+    assert "stopped after 0.2 seconds" in reports.pop("good").error
+    assert [report.outcome for report in reports.values()] == ["checked"] * 3
+
+
+def test_the_time_limit_holds_in_a_pool_of_processes(house):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        reports = list(symscope.check_each(house, executor=pool, timeout=0.001))
+
+    assert ["--timeout" in report.error for report in reports] == [True] * 4
+    assert cli("check", "--each", house, "--timeout=0.001").exit_code == 2
+
+
+def test_wheels_in_subfolders(house):
+    (house / "more/deeper").mkdir(parents=True)
+    assert cli("check", "--each", house / "more").exit_code == 2
+    pack(house / "more/deeper", "deep", {})
+
+    assert set(each(house)[0]) == {"bad", "deep", "good", "lost", "pure"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "changed"),
+    [
+        (["top"], "top"),
+        (["-r", "list.txt"], "top"),
+        (["links/top-1.0-py3-none-any.whl", "--deps"], "dep"),
+        (["links/top-1.0-py3-none-any.whl", "--with", "dep"], "dep"),
+        (["links/top-1.0-py3-none-any.whl", "--with", "links"], "dep"),
+    ],
+)
+def test_a_line_is_reused_only_while_it_resolves_alike(arguments, changed):
+    def is_reused():
+        result = cli("check", "--each", *arguments, "--no-index", "-f", links, "-o", OUT, "-j1")
+        assert "1 wheel: 1 checked." in result.stderr
+        return "1 reused" in result.stderr
+
+    (links := Path("links")).mkdir()
+    (links / "README").touch()
+    Path("list.txt").write_text("top")
+    pack(links, "top", {}, requires=["dep"])
+    pack(links, "dep", {})
+    assert [is_reused(), is_reused()] == [False, True]
+
+    pack(links, changed, {"new.py": ""})
+    assert not is_reused()
+
+
+def test_what_depends_on_the_disk_is_not_reused(house):
+    def is_reused(**options):
+        return each("wheel house/pure*", output=OUT, **options)[0]["pure"].reused
+
+    Path("folder/friend").mkdir(parents=True)
+    Path("folder/friend/__init__.py").touch()
+    assert [is_reused(with_="folder") for _ in range(2)] == [False, False]
+    assert [is_reused(sysroot="folder") for _ in range(2)] == [False, True]
+    Path("folder/libc.so.6").touch()
+    assert not is_reused(sysroot="folder")
 
 
 def test_a_broken_executor_leaves_no_wheel_unreported(house):

@@ -72,7 +72,7 @@ class Handler(BaseHTTPRequestHandler):
         server.requests.append((self.command, path, self.headers["Range"]))
         fault = server.faults[path].pop(0) if server.faults.get(path) else None
         kind, body = server.content(path)
-        status, headers = 200, {"Content-Type": kind}
+        status, headers = 200, {"Content-Type": kind, **server.headers}
         if fault == "stall":
             server.stopping.wait(5)
             return
@@ -107,6 +107,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://{self.host}/simple"
         self.projects, self.files, self.faults, self.requests = {}, {}, {}, []
         self.html, self.ranges, self.login = False, True, None
+        self.headers = {}
         self.stopping = threading.Event()
 
     @property

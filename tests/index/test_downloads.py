@@ -133,3 +133,37 @@ def test_a_full_disk_leaves_no_part_of_a_download(server, tmp_path):
     assert done.returncode == 2
     assert "cannot save" in done.stderr
     assert list((tmp_path / "cache/wheels").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fetches"),
+    [
+        ({}, {}, 3),
+        ({"ETag": '"1"'}, {"ETag": '"2"'}, 2),
+        ({"ETag": 'W/"1"'}, {"ETag": 'W/"1"'}, 3),
+        # The newer file may have the older time.
+        (*({"Last-Modified": f"Mon, 01 Jan 2024 00:00:0{n} GMT"} for n in (2, 1)), 2),
+    ],
+)
+def test_a_wheel_without_a_hash_is_revalidated(server, open_index, linux, old, new, fetches):
+    def publish(needs, headers):
+        server.projects.clear()
+        server.add("demo-1.0", requires=[needs])["hashes"] = {}
+        server.headers = headers
+
+    def fetch():
+        index = open_index()
+        wheel = index.find(Requirement("demo"), linux)
+        (need,) = index.requirements(wheel)
+        return need.name, index.download([wheel])[0].read_bytes()
+
+    publish("old", old)
+    assert fetch() == fetch()
+    publish("new", new)
+
+    assert fetch() == ("new", server.files["/files/demo-1.0-py3-none-any.whl"][1])
+    assert len(server.downloads()) == fetches
+
+    server.files.clear()
+    with pytest.raises(DownloadError, match="404"):
+        fetch()

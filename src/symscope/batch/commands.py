@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -18,6 +19,8 @@ from symscope.errors import InputError
 from symscope.inputs.keywords import Options, Target, Targets
 from symscope.overwrites import guarding_files, writes
 
+DEFAULT_TIMEOUT = 900.0
+
 
 @guarding_files()
 def check_each(
@@ -26,22 +29,25 @@ def check_each(
     executor: Executor | None = None,
     scheduler: str | None = None,
     jobs: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
     output: Target | None = None,
     licenses: bool = False,
     **options: Unpack[Options],
 ) -> Generator[WheelReport, None, None]:
     """Check every wheel apart, and yield each one's report as it is ready.
 
-    At most `jobs` wheels are in flight. An `executor` stays open; without one or a Dask
-    `scheduler`, new processes do the work. What `output` already holds is yielded, not redone.
+    At most `jobs` wheels are in flight, each in a child process for at most `timeout` seconds. An
+    `executor` stays open. A line of `output` is reused if all that it resolved to is unchanged.
     """
     if executor and scheduler:
         raise InputError("give an executor or a scheduler, not both")
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}")
+    if not timeout > 0:
+        raise InputError(f"timeout must be more than 0 seconds, not {timeout}")
     if output:
         writes(Path(output), "--output")
-    plan = Plan(targets, licenses, options)
+    plan = Plan(targets, licenses, options, timeout)
     return _reports(plan, executor, scheduler, jobs, Path(output) if output else None)
 
 
@@ -66,10 +72,7 @@ def _reports(
                 journal = stack.enter_context(closing(Journal(output)))
             except OSError as error:
                 raise InputError(f"{output} could not be written: {error.strerror}") from None
-        items = (
-            (journal and isinstance(item, Job) and journal.earlier(item.name, item.key)) or item
-            for item in plan
-        )
+        items = (_resumed(item, journal) for item in plan)
         stream = stack.enter_context(output.open("ab", 0)) if output and not journal else None
         for report in stack.enter_context(closing(dispatch(items, executor, jobs))):
             if journal:
@@ -79,3 +82,11 @@ def _reports(
             yield report
         if journal:
             journal.finish()
+
+
+def _resumed(item: Job | WheelReport, journal: Journal | None) -> Job | WheelReport:
+    if not (journal and isinstance(item, Job) and (earlier := journal.reusable(item.name))):
+        return item
+    if item.is_self_contained:
+        return earlier if earlier.key == item.key else item
+    return replace(item, earlier=earlier)  # only a worker can tell what it resolves to

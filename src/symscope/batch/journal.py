@@ -63,11 +63,12 @@ class Journal:
         self._file.seek(offset)
         return self._file.read(length)
 
-    def earlier(self, wheel: str, key: str) -> WheelReport | None:
-        """Failures are tried again, as is an unreadable file: the disk may have been full."""
+    def reusable(self, wheel: str) -> WheelReport | None:
+        """A wheel's stored report, unless it failed or met an unreadable file, which may pass."""
         report = from_line(self._line(wheel)) if wheel in self._lines else None
-        if report is None or report.key != key or report.outcome == "failed":
+        if report is None or report.outcome == "failed":
             return None
+        object.__setattr__(report, "reused", True)
         return None if any(f.rule == "unreadable-file" for f in report.findings) else report
 
     def add(self, report: WheelReport) -> None:

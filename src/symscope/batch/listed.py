@@ -7,7 +7,7 @@ from symscope.index.settings import IndexOptions
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedRequirement:
     requirement: str
     hashes: tuple[str, ...]
     constraints: tuple[str, ...]

@@ -1,17 +1,18 @@
 """From the targets to one job a wheel, each with a key that changes when its answer may."""
 
 import glob
-import hashlib
 import os
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import chain, count
 from pathlib import Path
 
-from symscope.batch.job import Job
-from symscope.batch.listed import Listed
-from symscope.batch.parcels import Parcel
+from symscope.batch.job import Job, digest
+from symscope.batch.listed import ListedRequirement
+from symscope.batch.local_wheels import LocalWheel
 from symscope.batch.results import WheelReport
 from symscope.credentials import redacted
 from symscope.errors import InputError
@@ -27,7 +28,7 @@ from symscope.platforms.machine import parse_platform
 class Plan:
     """Faults that would fail every wheel alike are raised at once."""
 
-    def __init__(self, targets: Targets, licenses: bool, options: Options) -> None:
+    def __init__(self, targets: Targets, licenses: bool, options: Options, timeout: float) -> None:
         selection = selection_of(targets, options)
         if selection.platform:
             parse_platform(selection.platform)
@@ -35,11 +36,15 @@ class Plan:
             raise InputError(f"--sysroot {selection.sysroot}: no such folder")
         if unreadable := sort_targets(Selection(companions=selection.companions)).unreadable:
             raise unreadable[0]
-        self._subjects = dict(_subjects(selection))
+        self._subjects: dict[str, Path | ListedRequirement | str] = {}
+        for name, subject in dict.fromkeys(_subjects(selection)):
+            # Two entries may differ only in their hashes, or in a URL's query, which is not shown.
+            names = chain([name], (f"{name} ({number})" for number in count(2)))
+            self._subjects[next(n for n in names if n not in self._subjects)] = subject
         reads(*(subject for subject in self._subjects.values() if isinstance(subject, Path)))
         if not self._subjects:
             raise InputError("--each needs wheels, a folder of them, requirements or -r FILE")
-        self._licenses = licenses
+        self._licenses, self._timeout = licenses, timeout
         self._companions = tuple(c for name in selection.companions for c in _companions(name))
         imports = options.get("imports", ())
         # Workers may stand in another folder.
@@ -54,24 +59,31 @@ class Plan:
             find_links=tuple(map(_absolute, selection.index.find_links)),
             no_index=selection.index.no_index,
         )
-        states = [*map(_state, self._companions)]
-        self._setting = _digest(version("symscope"), licenses, self._options, states)
+        self._setting = digest(
+            version("symscope"),
+            licenses,
+            self._options,
+            [(c.name, c.digest) if isinstance(c, LocalWheel) else c for c in self._companions],
+            selection.sysroot and _stamps(selection.sysroot),
+        )
         self._options["cache"] = selection.cache
 
     def __iter__(self) -> Iterator[Job | WheelReport]:
         """Each wheel is hashed only when its turn comes, so that results begin at once."""
         for name, subject in self._subjects.items():
-            job = Job(name, "", name, self._companions, self._licenses, self._options)
+            job = Job(
+                name, "", name, self._companions, self._licenses, self._options, self._timeout
+            )
             try:
-                item = _parcel(name) if isinstance(subject, Path) else subject
+                item = _local_wheel(name) if isinstance(subject, Path) else subject
             except InputError as error:
                 yield job.failure(error)
                 continue
-            key = _digest(self._setting, item.digest if isinstance(item, Parcel) else item)
+            key = digest(self._setting, item.digest if isinstance(item, LocalWheel) else item)
             yield replace(job, subject=item, key=key)
 
 
-def _subjects(selection: Selection) -> Iterator[tuple[str, Path | Listed | str]]:
+def _subjects(selection: Selection) -> Iterator[tuple[str, Path | ListedRequirement | str]]:
     for target in selection.targets:
         if paths := _matches(target):
             yield from ((str(wheel), wheel) for path in paths for wheel in _wheels_at(path))
@@ -88,7 +100,10 @@ def _subjects(selection: Selection) -> Iterator[tuple[str, Path | Listed | str]]
         yield from ((str(wheel), wheel) for path in file.paths for wheel in _wheels_at(path))
         for entry in file.requirements:
             text = str(entry.requirement)
-            yield redacted(text), Listed(text, tuple(sorted(entry.hashes)), constraints, index)
+            yield (
+                redacted(text),
+                ListedRequirement(text, tuple(sorted(entry.hashes)), constraints, index),
+            )
 
 
 def _matches(target: str) -> list[Path]:
@@ -102,47 +117,52 @@ def _wheels_at(path: Path) -> list[Path]:
             hint = f". If it lists requirements, pass -r {path}" * (path.suffix == ".txt")
             raise InputError(f"{path}: --each takes wheels, folders of them and requirements{hint}")
         return [path]
-    if wheels := sorted(path.glob("*.whl")):
+    if wheels := [file for file in _files_in(path) if file.suffix == ".whl"]:
         return wheels
-    raise InputError(f"{path}: there is no wheel in this folder")
+    raise InputError(f"{path}: there is no wheel in this folder, or below it")
 
 
-def _parcel(name: str) -> Parcel:
+def _files_in(folder: Path) -> list[Path]:
+    top = tree_path(folder)
+    unreadable: dict[str, str] = {}
+    files = sorted(folder / posixpath.relpath(file, top) for file in walk(top, unreadable))
+    for path, cause in unreadable.items():
+        raise InputError(f"{host_path(path)}: {cause}")
+    return files
+
+
+def _local_wheel(name: str) -> LocalWheel:
     if not os.path.isfile(name):
         raise InputError(f"{name}: not a regular file")
     try:
-        return Parcel.of(name)
+        return LocalWheel.of(name)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
 
 
-def _companions(target: str) -> Iterator[Parcel | str]:
+def _companions(target: str) -> Iterator[LocalWheel | str]:
     paths = _matches(target)
     if not paths:
         yield target
     for path in paths:
         files = sorted(path.iterdir()) if path.is_dir() else [path]
         if files and all(file.suffix == ".whl" for file in files):
-            yield from (_parcel(str(file)) for file in files)
+            yield from (_local_wheel(str(file)) for file in files)
         else:
             yield os.path.abspath(path)
 
 
-def _state(companion: Parcel | str) -> str:
-    if isinstance(companion, Parcel):
-        return companion.digest
-    is_folder = os.path.isdir(companion)
-    stamps = []
-    for path in map(host_path, walk(tree_path(companion), {})) if is_folder else [companion]:
-        with suppress(OSError):
-            status = os.stat(path)
-            stamps.append((path, status.st_size, status.st_mtime_ns))
-    return _digest(companion, stamps)
+def _stamps(sysroot: str) -> list[object]:
+    """What changes when any file or link of a sysroot does."""
+    stamps: list[object] = []
+    for folder, inner, names in os.walk(sysroot):
+        inner[:] = sorted(set(inner) - ({"dev", "proc", "sys"} if folder == sysroot else set()))
+        for path in (os.path.join(folder, name) for name in (*inner, *sorted(names))):
+            with suppress(OSError):
+                status = os.lstat(path)
+                stamps.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return stamps
 
 
 def _absolute(place: str) -> str:
     return os.path.abspath(place) if os.path.exists(place) else place
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from symscope.credentials import redacted
 from symscope.results import Analysed, Finding, Unchecked, with_tuples
@@ -18,7 +18,9 @@ class WheelReport:
     findings: tuple[Finding, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     analysed: tuple[Analysed, ...] = ()
-    key: str  # a digest of the wheel and the options, by which a later run knows that it is done
+    key: str  # a digest of all that was checked, by which a later run knows that it is done
+    # Whether it came from the output of an earlier run. It is no field, so no line holds it.
+    reused: ClassVar[bool] = False
 
 
 def as_line(report: WheelReport) -> bytes:
@@ -26,7 +28,7 @@ def as_line(report: WheelReport) -> bytes:
 
 
 def from_line(line: bytes) -> WheelReport | None:
-    """None for anything but a line of ours."""
+    """The report that a line holds, or None if `as_line` did not write it."""
     try:
         fields = json.loads(line)
         del fields["schema"]

@@ -1,6 +1,7 @@
-"""An executor of fresh processes, in which a death costs only the call that was running.
+"""Child processes that do one call at a time, so that a crash or a hang costs only that call.
 
-ProcessPoolExecutor fails every call when one worker dies, and imports the caller's script again.
+Each thread has its own, whichever executor it belongs to: a thread cannot be stopped, and
+ProcessPoolExecutor fails every call when one of its processes is killed.
 """
 
 import gc
@@ -10,22 +11,23 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from symscope.errors import Error
 
 _T = TypeVar("_T")
 # Ctrl-C is for the parent, which then ends its workers.
-_START = """import pickle, signal, sys
+_START = """import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-sys.path[:] = pickle.load(sys.stdin.buffer)
+sys.path[:] = sys.argv[1:]
 from symscope.batch.workers import serve
 serve()"""
 _SECONDS_TO_TIDY = 2
+_this_thread = threading.local()
 
 
 def usable_cores() -> int:
@@ -33,71 +35,114 @@ def usable_cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-class Workers(Executor):
+class TimeLimitError(Error):
+    """A call was stopped for taking too long."""
+
+
+def call_in_worker(call: Callable[[], _T], timeout: float) -> _T:
+    """Raises TimeLimitError, or Error if the process dies."""
+    return _own_worker().call(call, timeout)
+
+
+class Workers(ThreadPoolExecutor):
+    """Threads whose child processes end when the executor is shut down."""
+
     def __init__(self, number: int) -> None:
-        self._threads = ThreadPoolExecutor(number)
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}
-        self._busy: set[subprocess.Popen[bytes]] = set()
+        workers = self._workers = list[_Worker]()
+        super().__init__(number, initializer=lambda: workers.append(_own_worker()))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """With `cancel_futures`, running calls are ended too."""
+        super().shutdown(wait=not cancel_futures, cancel_futures=cancel_futures)
+        for worker in self._workers:
+            worker.close()
+        super().shutdown()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._inherited: object = None
+        self._release: Callable[[], object] = lambda: None
         self._lock = threading.Lock()
         self._is_closed = False
 
-    def submit(self, fn: Callable[..., _T], /, *args: Any, **kwargs: Any) -> Future[_T]:
-        return self._threads.submit(self._call, partial(fn, *args, **kwargs))
+    def call(self, call: Callable[[], _T], timeout: float) -> _T:
+        process, expired = self._started(), threading.Event()
+        assert process.stdin
+        assert process.stdout
 
-    def _call(self, call: Callable[[], _T]) -> _T:
-        thread = threading.get_ident()
-        messages: list[object] = [call]
+        def expire() -> None:
+            expired.set()
+            _stop(process)
+
+        timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), expire)
+        timer.start()
+        try:
+            pickle.dump(call, process.stdin)
+            process.stdin.flush()
+            result: _T = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            status = _stop(process)
+            if expired.is_set():
+                raise TimeLimitError(
+                    f"it was stopped after {timeout:g} seconds (--timeout sets the limit)"
+                ) from None
+            how = f"signal {-status}" if status < 0 else f"status {status}"
+            raise Error(f"its worker died with {how}, perhaps for want of memory") from None
+        finally:
+            timer.cancel()
+            timer.join()
+        return result
+
+    def _started(self) -> subprocess.Popen[bytes]:
+        # A caller's executor may outlive a run, and the next run may have other settings.
+        inherited = os.getpid(), os.getcwd(), dict(os.environ)
         with self._lock:
             if self._is_closed:
                 raise Error("the run was stopped")
-            if thread not in self._processes:
+            if (
+                not self._process
+                or self._process.poll() is not None
+                or inherited != self._inherited
+            ):
+                self._release()
                 # -P: the current folder may hold a stranger's modules.
-                self._processes[thread] = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _START],
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", _START, *sys.path],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     start_new_session=True,
                 )
-                messages.insert(0, sys.path)
-            process = self._processes[thread]
-            self._busy.add(process)
-        assert process.stdin
-        assert process.stdout
-        try:
-            process.stdin.write(b"".join(map(pickle.dumps, messages)))
-            process.stdin.flush()
-            result: _T = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            with self._lock:
-                del self._processes[thread]
-            status = _reap(process)
-            how = f"signal {-status}" if status < 0 else f"status {status}"
-            raise Error(f"its worker died with {how}, perhaps for want of memory") from None
-        finally:
-            with self._lock:
-                self._busy.discard(process)
-        return result
+                self._inherited = inherited
+                self._release = weakref.finalize(self, _release, self._process)
+            return self._process
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """With `cancel_futures`, running calls are ended too."""
-        if cancel_futures:
-            with self._lock:
-                self._is_closed = True
-                for process in self._busy:
-                    process.terminate()
-        self._threads.shutdown(cancel_futures=cancel_futures)
-        for process in self._processes.values():
-            _reap(process)
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            if self._process:
+                _stop(self._process)
 
 
-def _reap(process: subprocess.Popen[bytes]) -> int:
-    for stream in filter(None, (process.stdin, process.stdout)):
-        with suppress(OSError):
-            stream.close()
+def _own_worker() -> _Worker:
+    worker: _Worker = vars(_this_thread).setdefault("worker", _Worker())
+    return worker
+
+
+def _stop(process: subprocess.Popen[bytes]) -> int:
+    process.terminate()
     with suppress(subprocess.TimeoutExpired):
         process.wait(_SECONDS_TO_TIDY)
     process.kill()
     return process.wait()
+
+
+def _release(process: subprocess.Popen[bytes]) -> None:
+    _stop(process)
+    for stream in filter(None, (process.stdin, process.stdout)):
+        with suppress(OSError):
+            stream.close()
 
 
 def serve() -> None:

@@ -26,12 +26,19 @@ from symscope.report import findings_text
     help="With --each, wheels at a time.  [default: all cores]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="With --each, use this Dask cluster.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="With --each, the time limit of each wheel.  [default: 900]",
+)
 @gate_options
 @output_options_with(*CI_FORMATS, "html")
 def command(
     each: bool,
     jobs: int | None,
     scheduler: str | None,
+    timeout: float | None,
     config: str | None,
     no_config: bool,
     baseline: str | None,
@@ -53,9 +60,10 @@ def command(
 
         if config or baseline or write_baseline:
             raise click.UsageError("--each takes no settings and no baseline")
+        inputs |= {"timeout": timeout} if timeout else {}
         raise SystemExit(run(fail_on, strict, output, jobs=jobs, scheduler=scheduler, **inputs))
-    if jobs or scheduler:
-        raise click.UsageError("--jobs and --scheduler need --each")
+    if jobs or scheduler or timeout:
+        raise click.UsageError("--jobs, --scheduler and --timeout need --each")
     chosen = False if no_config else config
     settings = read_config(chosen)
     report = check(config=chosen, baseline=baseline, write_baseline=write_baseline, **inputs)

@@ -20,7 +20,7 @@ from symscope.index.metadata import metadata_by_ranges, metadata_file, metadata_
 from symscope.index.pages import Listing
 from symscope.index.progress import Progress
 from symscope.index.remote_source import RemoteSource, fetched
-from symscope.index.remote_wheel import RemoteWheel
+from symscope.index.remote_wheel import RemoteWheel, hashes_of_file
 from symscope.index.requirements_file import read_requirements
 from symscope.index.settings import IndexOptions, effective_settings
 from symscope.index.urls import as_url, is_url, local_path
@@ -126,6 +126,12 @@ class Index:
         """The verified files, in the order given: cached, or where they lie if local."""
         return downloads.download(wheels, self._connection, self._progress)
 
+    def content_id(self, wheel: RemoteWheel) -> str:
+        """A hash of the wheel's bytes. It is downloaded only if no one hash is known."""
+        if len(wheel.hashes) == 1 and not wheel.path:
+            return min(wheel.hashes)
+        return min(hashes_of_file(self.download([wheel])[0], {"sha256"}))
+
     def fetched(self, source: RemoteSource) -> AbstractContextManager[Path]:
         return fetched(source, self._connection)
 
@@ -133,7 +139,7 @@ class Index:
         """A wheel's METADATA, by the cheapest way there is."""
         if wheel.url not in self._metadata:
             reads(*filter(None, [wheel.path]))
-            path = wheel.path or wheel_cache.cached(wheel)
+            path = wheel.path or wheel_cache.cached(wheel, self._connection)
             self._metadata[wheel.url] = (
                 metadata_in(path, wheel)
                 if path

@@ -19,6 +19,8 @@ from symscope.index.settings import Settings
 
 # Sizes, ranges and hashes count the file's own bytes.
 UNCOMPRESSED = {"Accept-Encoding": "identity"}
+# Makes a proxy ask the origin, for a file that no hash vouches for.
+REVALIDATED = {**UNCOMPRESSED, "Cache-Control": "max-age=0"}
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 30.0
 _Result = TypeVar("_Result")
@@ -79,12 +81,17 @@ class Connection:
         raise failure
 
     def size_of(self, url: str) -> int | None:
-        """A file's size, if the server will say. A real fault shows when the file is fetched."""
+        """A file's size, if the server will say."""
+        response = self.head(url)
+        return _content_length(response) if response else None
+
+    def head(self, url: str) -> httpx2.Response | None:
+        """None unless it succeeds. A real fault shows when the file is fetched."""
         try:
-            response = self._open().head(url, headers=UNCOMPRESSED)
+            response = self._open().head(url, headers=REVALIDATED)
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
             return None
-        return _content_length(response) if response.is_success else None
+        return response if response.is_success else None
 
     def require_secure(self, url: str) -> None:
         """Refuse a page that pip would not trust, as anyone on the way could rewrite it."""
@@ -117,6 +124,20 @@ class Connection:
         if _is_untrusted(error):
             return f"{cause} (PIP_CERT names the certificates to trust)"
         return cause
+
+
+def validator_of(response: httpx2.Response | None) -> str | None:
+    """What changes whenever the file does (RFC 9110, 8.8). None if the server gives none."""
+    if response is None:
+        return None
+    etag, modified, size, now = (
+        response.headers.get(name, "")
+        for name in ("ETag", "Last-Modified", "Content-Length", "Date")
+    )
+    # A file that was written within this second could change again and keep its time.
+    has_settled_time = now and modified not in ("", now)
+    is_strong = has_settled_time if modified else etag.startswith('"')
+    return f"{etag} {modified} {size}" if is_strong else None
 
 
 def _content_length(response: httpx2.Response) -> int | None:

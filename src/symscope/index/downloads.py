@@ -4,13 +4,14 @@ import threading
 import zipfile
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 
 import httpx2
 
 from symscope.errors import DownloadError
 from symscope.index import wheel_cache
-from symscope.index.connection import Connection
+from symscope.index.connection import REVALIDATED, UNCOMPRESSED, Connection, validator_of
 from symscope.index.progress import Progress
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of, hashes_of_file
 from symscope.index.urls import shown
@@ -23,17 +24,17 @@ def download(
     wheels: Sequence[RemoteWheel], connection: Connection, progress: Progress
 ) -> list[Path]:
     """Each wheel's path, in the order given."""
-    at_hand = {wheel: _at_hand(wheel) for wheel in wheels}
+    at_hand = {wheel: _at_hand(wheel, connection) for wheel in wheels}
     paths = {wheel: path for wheel, path in at_hand.items() if path}
     if missing := [wheel for wheel in at_hand if wheel not in paths]:
         paths |= _Batch(connection, progress).fetch_all(missing)
     return [paths[wheel] for wheel in wheels]
 
 
-def _at_hand(wheel: RemoteWheel) -> Path | None:
+def _at_hand(wheel: RemoteWheel, connection: Connection) -> Path | None:
     path = wheel.path
     if path is None:
-        return wheel_cache.cached(wheel)
+        return wheel_cache.cached(wheel, connection)
     reads(path)
     try:
         path.stat()
@@ -76,8 +77,9 @@ class _Batch:
         try:
             with wheel_cache.staging_folder() as folder:
                 staged = Path(folder, wheel.filename)
-                self._connection.get(wheel.url, lambda response: self._save(response, staged))
-                return wheel_cache.keep(staged, wheel, _verify(wheel, staged))
+                headers = UNCOMPRESSED if wheel.hashes else REVALIDATED
+                validator = self._connection.get(wheel.url, partial(self._save, staged), headers)
+                return wheel_cache.keep(staged, wheel, _verify(wheel, staged), validator)
         except OSError as error:
             raise DownloadError(
                 f"cannot save {wheel.filename}: {error} (SYMSCOPE_CACHE_DIR moves the cache)"
@@ -85,13 +87,14 @@ class _Batch:
         finally:
             self._progress.finish(wheel.filename)
 
-    def _save(self, response: httpx2.Response, path: Path) -> None:
+    def _save(self, path: Path, response: httpx2.Response) -> str | None:
         with path.open("wb") as file:
             for chunk in response.iter_bytes():
                 if self._abandoned.is_set():
                     raise CancelledError
                 file.write(chunk)
                 self._progress.advance(path.name, file.tell())
+        return validator_of(response)
 
 
 def _verify(wheel: RemoteWheel, path: Path) -> frozenset[str]:

@@ -12,7 +12,7 @@ import httpx2
 from packaging.utils import canonicalize_name
 
 from symscope.errors import DownloadError
-from symscope.index.connection import UNCOMPRESSED, Connection, StatusError
+from symscope.index.connection import REVALIDATED, Connection, StatusError
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of
 from symscope.index.urls import shown
 
@@ -121,6 +121,6 @@ class _RemoteFile(io.BufferedIOBase):
                 raise _NoRangesError
             return response.read()
 
-        headers = {**UNCOMPRESSED, "Range": f"bytes={span}"}
+        headers = {**REVALIDATED, "Range": f"bytes={span}"}
         self._window = self._connection.get(self._url, part, headers)
         self._window_start = start

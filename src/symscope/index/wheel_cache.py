@@ -8,21 +8,28 @@ import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from symscope.index.cache_contents import RECEIPT
 from symscope.index.cache_dir import cache_dir
+from symscope.index.connection import Connection, validator_of
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of, hashes_of_file
 
 # These stand in for an unwritable cache, until the program exits.
 _temporary_roots: list[Path] = []
 
 
-def cached(wheel: RemoteWheel) -> Path | None:
-    """An intact copy of the wheel, if there is one."""
+def cached(wheel: RemoteWheel, connection: Connection) -> Path | None:
+    """An intact copy of the wheel. Without a hash, the server must confirm that it is current."""
     for root in (cache_dir() / "wheels", *_temporary_roots):
         path = root / _key(wheel) / wheel.filename
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            if _is_intact(path, wheel):
+            receipt = json.loads(path.with_name(RECEIPT).read_bytes())
+            is_current = wheel.hashes or (
+                receipt["validator"]
+                and receipt["validator"] == validator_of(connection.head(wheel.url))
+            )
+            if is_current and _is_intact(path, wheel, receipt):
                 with suppress(OSError):
                     os.utime(path.parent)  # the size limit goes by the last use
                 return path
@@ -47,7 +54,7 @@ def _temporary_root() -> Path:
     return _temporary_roots[0]
 
 
-def keep(staged: Path, wheel: RemoteWheel, hashes: frozenset[str]) -> Path:
+def keep(staged: Path, wheel: RemoteWheel, hashes: frozenset[str], validator: str | None) -> Path:
     """Move a verified download from its staging folder to its place."""
     path = staged.parent.parent / _key(wheel) / wheel.filename
     try:
@@ -58,7 +65,7 @@ def keep(staged: Path, wheel: RemoteWheel, hashes: frozenset[str]) -> Path:
         path = _temporary_root() / _key(wheel) / wheel.filename
         path.parent.mkdir(exist_ok=True)
         shutil.move(staged, path)
-    _write_receipt(path, hashes)
+    _write_receipt(path, hashes, validator)
     return path
 
 
@@ -68,8 +75,7 @@ def _key(wheel: RemoteWheel) -> str:
     return hashlib.sha256(f"{source} {wheel.filename}".encode()).hexdigest()[:20]
 
 
-def _is_intact(path: Path, wheel: RemoteWheel) -> bool:
-    receipt = json.loads(path.with_name(RECEIPT).read_bytes())
+def _is_intact(path: Path, wheel: RemoteWheel, receipt: dict[str, Any]) -> bool:
     recorded = frozenset(receipt["hashes"])
     expected = wheel.hashes or recorded
     stamp = _stamp(path)
@@ -81,7 +87,7 @@ def _is_intact(path: Path, wheel: RemoteWheel) -> bool:
     actual = hashes_of_file(path, algorithms_of(expected))
     if actual.isdisjoint(expected):
         return False
-    _write_receipt(path, actual)
+    _write_receipt(path, actual, receipt.get("validator"))
     return True
 
 
@@ -90,8 +96,8 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def _write_receipt(path: Path, hashes: frozenset[str]) -> None:
+def _write_receipt(path: Path, hashes: frozenset[str], validator: str | None) -> None:
     # A missing or torn receipt only costs a download.
     with suppress(OSError):
-        receipt = {"stamp": _stamp(path), "hashes": sorted(hashes)}
+        receipt = {"stamp": _stamp(path), "hashes": sorted(hashes), "validator": validator}
         path.with_name(RECEIPT).write_text(json.dumps(receipt), encoding="utf-8")

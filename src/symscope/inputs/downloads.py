@@ -31,6 +31,26 @@ def download(
     progress: Progress,
 ) -> Downloaded:
     """`dependencies_of` is None without `--deps`, and otherwise what is already at hand."""
+    with Index(targets.index, progress) as index:
+        chosen, unavailable = _choose(index, targets, machine, dependencies_of)
+        paths = index.download(list(chosen))
+    wheels = [Wheel.at(*pair) for pair in zip(paths, chosen.values(), strict=True)]
+    return Downloaded(wheels, unavailable)
+
+
+def resolution(
+    targets: Targets, machine: Machine, dependencies_of: Iterable[Distribution] | None
+) -> list[object]:
+    """What `download` would give, by content, with as little downloading as possible."""
+    with Index(targets.index, Progress()) as index:
+        chosen, unavailable = _choose(index, targets, machine, dependencies_of)
+        return [str(machine), unavailable, *((w.filename, index.content_id(w)) for w in chosen)]
+
+
+def _choose(
+    index: Index, targets: Targets, machine: Machine, dependencies_of: Iterable[Distribution] | None
+) -> tuple[dict[RemoteWheel, bool], dict[str, str]]:
+    """The wheels, each with whether it is a companion, and the projects that have none."""
     wanted = [want for want in targets.requirements if applies(want.requirement, machine)]
     chosen: dict[str, tuple[RemoteWheel, bool]] = {}
     unavailable: dict[str, str] = {}
@@ -38,36 +58,33 @@ def download(
     def choose(wheel: RemoteWheel, companion: bool) -> None:
         chosen.setdefault(wheel.url, (wheel, companion))
 
-    with Index(targets.index, progress) as index:
-        for lock in targets.locks:
-            locked = read_lock(lock.path, machine)
-            unavailable |= locked.unavailable
-            for wheel in locked.wheels:
-                choose(wheel, lock.companion)
-        index.prefetch(want.requirement.name for want in wanted if not want.requirement.url)
-        names = [canonicalize_name(want.requirement.name) for want in wanted]
-        # Two versions of one project can't be resolved together; they are analysed apart.
-        if dependencies_of is None or len(set(names)) < len(names):
-            for want in wanted:
-                found = index.find(want.requirement, machine, want.hashes, targets.constraints)
-                choose(found, want.companion)
-        if dependencies_of is not None:
-            distinct = dict(zip(names, wanted, strict=True))
-            resolution = resolve(
-                index,
-                machine,
-                [want.requirement for want in distinct.values()],
-                _present(dependencies_of) | _locked(chosen, distinct),
-                targets.constraints,
-                {name: want.hashes for name, want in distinct.items()},
-            )
-            unavailable |= resolution.unavailable
-            for wheel in resolution.wheels:
-                name = canonicalize_name(wheel.name)
-                choose(wheel, name not in distinct or distinct[name].companion)
-        paths = index.download([wheel for wheel, _ in chosen.values()])
-    roles = [companion for _, companion in chosen.values()]
-    return Downloaded([Wheel.at(*pair) for pair in zip(paths, roles, strict=True)], unavailable)
+    for lock in targets.locks:
+        locked = read_lock(lock.path, machine)
+        unavailable |= locked.unavailable
+        for wheel in locked.wheels:
+            choose(wheel, lock.companion)
+    index.prefetch(want.requirement.name for want in wanted if not want.requirement.url)
+    names = [canonicalize_name(want.requirement.name) for want in wanted]
+    # Two versions of one project can't be resolved together; they are analysed apart.
+    if dependencies_of is None or len(set(names)) < len(names):
+        for want in wanted:
+            found = index.find(want.requirement, machine, want.hashes, targets.constraints)
+            choose(found, want.companion)
+    if dependencies_of is not None:
+        distinct = dict(zip(names, wanted, strict=True))
+        resolved = resolve(
+            index,
+            machine,
+            [want.requirement for want in distinct.values()],
+            _present(dependencies_of) | _locked(chosen, distinct),
+            targets.constraints,
+            {name: want.hashes for name, want in distinct.items()},
+        )
+        unavailable |= resolved.unavailable
+        for wheel in resolved.wheels:
+            name = canonicalize_name(wheel.name)
+            choose(wheel, name not in distinct or distinct[name].companion)
+    return dict(chosen.values()), unavailable
 
 
 def _present(distributions: Iterable[Distribution]) -> dict[str, Present]:

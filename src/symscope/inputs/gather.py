@@ -1,7 +1,7 @@
 """From what the user asked for to the installs that are analysed."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from symscope.index.cache_dir import cache_dir
 from symscope.index.progress import Progress, listener
 from symscope.inputs import machines
 from symscope.inputs.choice import Choice
+from symscope.inputs.distribution import Distribution
 from symscope.inputs.environment import Environment, environment_of_interpreter, users_environment
 from symscope.inputs.facts import Reader
 from symscope.inputs.install import Install
@@ -137,18 +138,36 @@ class Inputs:
                 raise ForeignWheel(wheel.path, reason)
             self.left_out[wheel.path.name] = reason
 
+    def resolution(self) -> list[object]:
+        """What the requirements, locks and dependencies stand for now, on each machine."""
+        from symscope.inputs.downloads import resolution
+
+        found = []
+        for machine in self._choice.machines():
+            own = [
+                w for w in self.targets.wheels if machines.fits(self._choice.tags_of(w), machine)
+            ]
+            found += resolution(self.targets, *self._request(machine, own))
+        return found
+
+    def _request(
+        self, machine: Machine, wheels: Sequence[Wheel]
+    ) -> tuple[Machine, Iterable[Distribution] | None]:
+        """The machine to download for and, with `--deps`, the packages that are at hand."""
+        at_hand = None
+        if self._selection.deps:
+            at_hand = self._setting.layout(machine, wheels).distributions.values()
+        if not self._choice.platforms and machine.platform == host_platform().without_release():
+            machine = replace(machine, platform=host_platform())
+        return machine, at_hand
+
     def _fetch(self, machine: Machine, wheels: Sequence[Wheel]) -> list[Wheel]:
         targets = self.targets
         if not (targets.requirements or targets.locks or self._selection.deps):
             return []
         from symscope.inputs.downloads import download  # the HTTP stack is slow to import
 
-        at_hand = None
-        if self._selection.deps:
-            at_hand = self._setting.layout(machine, wheels).distributions.values()
-        if not self._choice.platforms and machine.platform == host_platform().without_release():
-            machine = replace(machine, platform=host_platform())
-        downloaded = download(targets, machine, at_hand, listener.get(Progress()))
+        downloaded = download(targets, *self._request(machine, wheels), listener.get(Progress()))
         self.left_out |= downloaded.unavailable
         for wheel in downloaded.wheels:
             wheel.verify()

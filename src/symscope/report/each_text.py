@@ -16,11 +16,12 @@ class Tally:
         self.outcomes: Counter[str] = Counter()
         self._findings: Counter[tuple[str, str]] = Counter()
         self._wheels: Counter[tuple[str, str]] = Counter()
-        self._with_unchecked = 0
+        self._with_unchecked = self._reused = 0
 
     def add(self, report: WheelReport) -> None:
         kinds = [(finding.severity, finding.rule) for finding in report.findings]
         self.outcomes[report.outcome] += 1
+        self._reused += report.reused
         self._findings.update(kinds)
         self._wheels.update(set(kinds))
         self._with_unchecked += bool(report.unchecked)
@@ -36,4 +37,5 @@ class Tally:
         if self._with_unchecked:
             yield f"unchecked: something in {count(self._with_unchecked, 'wheel')}"
         outcomes = ", ".join(f"{n:,} {outcome}" for outcome, n in sorted(self.outcomes.items()))
-        yield f"{count(self.outcomes.total(), 'wheel')}: {outcomes}."
+        reused = f" {self._reused:,} reused from an earlier run." if self._reused else ""
+        yield f"{count(self.outcomes.total(), 'wheel')}: {outcomes}.{reused}"
