@@ -35,7 +35,9 @@ def check(
         if licenses:
             from symscope.licensing.commands import findings_for
 
-            findings += findings_for(install, config)
+            lacking, unknown = findings_for(install, config)
+            findings += lacking
+            open_items += unknown
     if inputs.targets.unreadable or inputs.left_out:
         from symscope.rules import unchecked, unreadable_file
 

@@ -22,6 +22,7 @@ JOBS = sorted(ROOT.glob("docs/jobs/*.md"))
 LOGS = ROOT / "tests/logs/samples"
 MIT = """Copyright (c) 2016-2017 Marat Dukhan
 Permission is hereby granted, free of charge, to any person obtaining a copy of this software.
+The software is provided "as is", without warranty of any kind.
 """
 
 

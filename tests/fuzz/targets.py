@@ -11,10 +11,10 @@ from packaging.requirements import Requirement
 
 import symscope
 from symscope.binary import names
-from symscope.binary.contents import read_contents
 from symscope.binary.macho.stub import is_stub, read_stub
 from symscope.binary.model import text
 from symscope.binary.read import read_images
+from symscope.binary.read_contents import read_contents
 from symscope.binary.read_linkable import read_linkables, read_object
 from symscope.binary.source import MalformedBinary
 from symscope.errors import DownloadError, InputError

@@ -6,8 +6,8 @@ import struct
 import pytest
 
 import symscope
-from symscope.binary.contents import read_contents
 from symscope.binary.read import read_images
+from symscope.binary.read_contents import read_contents
 from symscope.binary.source import MalformedBinary
 
 N = 50_000

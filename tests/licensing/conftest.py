@@ -26,6 +26,7 @@ EXPORT const char *text_of(int number) { return texts[number]; }
 BSD = """Copyright (c) 2020 {}
 Redistribution and use in source and binary forms, with or without modification, are permitted.
 The holder's name may not be used to endorse or promote products.
+This software is provided "as is", and any warranties are disclaimed.
 """
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import symscope
-from symscope.binary.contents import read_contents
+from symscope.binary.read_contents import read_contents
 from tests.support.builders import HostLinux, Linux, MacOS
 
 
@@ -61,3 +61,4 @@ def test_a_damaged_line_table_hides_nothing_else(linux):
 
     assert b"f" in contents.defined
     assert b"a.h" not in contents.source_files
+    assert "debug information" in min(contents.unread)

@@ -136,18 +136,6 @@ def test_a_text_in_a_folder_that_only_begins_like_the_library_is_not_its_own(fro
     assert verdicts(symscope.licenses(frob_wheel(files=files))) == [("warning", "missing-license")]
 
 
-@pytest.mark.parametrize(
-    ("license", "serves"),
-    [("GPL-3.0-only", True), ("GPL-2.0-or-later", True), ("GPL-2.0-only", False)],
-)
-def test_one_version_of_the_gpl_does_not_stand_for_another(license, serves):
-    text = spdx.plain(
-        "GNU GENERAL PUBLIC LICENSE\n   Version 3, 29 June 2007\nTERMS AND CONDITIONS"
-    )
-
-    assert spdx.has_impersonal_terms(license, text) == serves
-
-
 @pytest.mark.parametrize("form", ["text", "html"])
 def test_check_takes_components_from_the_settings_that_it_is_given(frob_wheel, form):
     def names_frob(*options):
@@ -303,7 +291,8 @@ def test_executorch_embeds_more_than_it_says_and_imports_two_libraries(platform,
 @pytest.mark.parametrize(
     ("requirement", "shipped", "lacking"),
     [
-        ("numpy==2.4.6", {"OpenBLAS", "pocketfft"}, set()),
+        # For libquadmath it has the LGPL's short notice, and not its text.
+        ("numpy==2.4.6", {"OpenBLAS", "pocketfft"}, {"libquadmath"}),
         # pocketfft's text is in a private folder, and its holder has other libraries too.
         ("scipy==1.17.1", {"OpenBLAS", "pocketfft", "Qhull"}, {"HiGHS", "SuperLU"}),
         ("pillow==13.0.0", {"FreeType", "libwebp"}, set()),

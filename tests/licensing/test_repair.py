@@ -153,6 +153,7 @@ def test_the_input_is_never_overwritten(frob_wheel):
 def test_a_build_shows_the_vendored_folders_that_were_really_compiled_in(tmp_path, generator):
     tool("ninja")
     mit = "Copyright 2021 Someone\nPermission is hereby granted, free of charge, to any person.\n"
+    mit += "The software is provided as is, without warranty.\n"
     files = {
         f"vendor/{name}/LICENSE": mit + name
         for name in ("header only", "linked", "spare", "tested")

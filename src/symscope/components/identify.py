@@ -9,9 +9,9 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from symscope.binary.contents import read_contents
 from symscope.binary.model import text
 from symscope.binary.names import is_cxx, library_stem, readable, scopes
+from symscope.binary.read_contents import read_contents
 from symscope.binary.source import Buffer
 from symscope.components import build_data, families
 from symscope.components.entries import Component, name_key
@@ -38,7 +38,6 @@ _PLUG_IN_ENTRIES = (b"PyInit_", b"qt_plugin_instance")
 _BY_FILE_NAME = "its file's name"
 _LEAST_USES = 3
 _LIBRARY_SUFFIX = re.compile(rb"[.](?:so|dylib|dll)\b")
-_MODULE_FILE = re.compile(rb"[.](cpython|abi3|pypy)")
 _RUST_OR_GO = (b"/rustc/", b"RUST_BACKTRACE", b" Go buildinf:")
 _REST_OF_C_STRING = re.compile(rb"[ -~\t\n]{0,200}\0")
 # Headers leave a few definitions in a binary that only imports their library.
@@ -112,16 +111,6 @@ class Traces:
                 if _REST_OF_C_STRING.match(part, at + len(wanted)):
                     return True
         return False
-
-    def borrows(self, name: str) -> bool:
-        """Whether it imports from a library of this name, or may load one."""
-        ends = (found.end() for found in _LIBRARY_SUFFIX.finditer(self.strings))
-        files = {self.strings[max(end - 80, 0) : end].rpartition(b"\0")[2] for end in ends}
-        # A module's own file is named after what it binds.
-        loaded = (text(file) for file in files if not _MODULE_FILE.search(file))
-        others = (*self.contents.needs, *loaded, *map(text, self.contents.imported))
-        key = name_key(name)
-        return any(key in name_key(other) for other in others)
 
 
 class Identifier:

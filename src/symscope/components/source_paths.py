@@ -9,8 +9,9 @@ from typing import NamedTuple
 from symscope.binary.model import text
 
 _SUFFIX = rb"[.](?:c|cc|cpp|cxx|f|f90|cu|mm|vala|h|hh|hpp)"
-_PATH = re.compile(rb"(?<![^\0 (])[\w.+~:/\\-]{4,400}%b(?![\w.])" % _SUFFIX)
-_SOURCE = re.compile(rb".{1,400}%b" % _SUFFIX)
+# No system allows a longer path than this.
+_PATH = re.compile(rb"(?<![^\0 (])[\w.+~:/\\-]{4,4096}%b(?![\w.])" % _SUFFIX)
+_SOURCE = re.compile(rb".{1,4096}%b" % _SUFFIX)
 # A web address only cites a file, and a compiler's runtime is no sign of what it came from.
 _NO_EVIDENCE = re.compile(rb"^https?://|libstdc[+][+]-v3/|compiler-rt/lib/builtins/")
 FOR_OTHERS_CODE = re.compile(

@@ -10,9 +10,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
-from symscope.binary.contents import read_contents
 from symscope.binary.linkable import STATIC_SUFFIXES
 from symscope.binary.read import SNIFF_LENGTH, looks_native
+from symscope.binary.read_contents import read_contents
 from symscope.binary.source import MalformedBinary
 from symscope.components.catalogue import is_standard
 from symscope.fixing.handles import ComputedLookup, computed_lookups

@@ -1,11 +1,12 @@
 """The public `licenses` function."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import Context
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from symscope.binary.linkable import STATIC_SUFFIXES
 from symscope.components.entries import Component, known_libraries, users_libraries
@@ -15,6 +16,7 @@ from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Target, Targets, selection_of, strings
 from symscope.inputs.rewrite import destination
+from symscope.inputs.targets import Selection
 from symscope.inputs.wheel import closing_wheels
 from symscope.licensing import missing_license, repair, sbom
 from symscope.licensing.results import LicenseReport
@@ -28,9 +30,10 @@ from symscope.rules.summary import summary_of
 from symscope.rules.wording import listing, printable
 from symscope.toml_files import SettingsChoice, settings_file
 
+_ONLY_WHEELS = "--output-dir writes copies of wheels, so give only wheels"
+
 
 @guarding_files()
-@closing_wheels()
 def licenses(
     targets: Targets = (),
     *,
@@ -46,35 +49,67 @@ def licenses(
     archives = [t for t in strings(targets) if t.endswith(STATIC_SUFFIXES) and os.path.isfile(t)]
     others = [target for target in strings(targets) if target not in archives]
     reads(*archives)
+    selection = selection_of(others, options) if others or not archives else None
+    if not output_dir:
+        return _report(_read(selection, archives, identifier, sources), sources)
+    if archives or not selection:
+        raise InputError(_ONLY_WHEELS)
+    before = _read(selection, (), identifier, sources, Path(output_dir))
+    if not before.surveys or not all(survey.owner.wheel for survey in before.surveys):
+        raise InputError(_ONLY_WHEELS)
+    written = tuple(str(_repair(survey, sources, Path(output_dir))) for survey in before.surveys)
+    # The copies are judged afresh, and outside this run's guard, for which they are outputs.
+    copies = replace(selection, targets=written, requirement_files=())
+    after = Context().run(_read, copies, (), identifier, sources)
+    after.findings.extend(before.findings)
+    after.unchecked.extend(before.unchecked)
+    return replace(_report(after, sources), written=written)
+
+
+class _Reading(NamedTuple):
+    surveys: list[Survey]
+    findings: list[Finding]  # of inputs that are damaged
+    unchecked: list[Unchecked]  # inputs that were left out
+    analysed: list[Analysed]
+
+
+@closing_wheels()
+def _read(
+    selection: Selection | None,
+    archives: Sequence[str],
+    identifier: Identifier,
+    sources: Sources,
+    output_dir: Path | None = None,
+) -> _Reading:
     found = [survey_of_archive(Path(archive), identifier, sources) for archive in archives]
-    findings: list[Finding] = []
-    open_items: list[Unchecked] = []
-    analysed: list[Analysed] = []
-    if others or not archives:
-        inputs = Inputs(selection_of(others, options))
-        for wheel in inputs.targets.wheels if output_dir else ():
-            if not wheel.companion:
-                destination(wheel.path, Path(output_dir or ""))  # refuses a clash before the work
+    reading = _Reading([], [], [], [])
+    if selection:
+        inputs = Inputs(selection)
+        for wheel in inputs.targets.wheels:
+            if output_dir and not wheel.companion:
+                destination(wheel.path, output_dir)  # refuses a clash before the work
         for install in inputs:
             found += surveys(install, identifier, sources)
-            findings += _damaged_binaries(install)
-            analysed.append(summary_of(install))
-        inputs.refuse_if_nothing_was_read(bool(analysed or archives))
-        findings += map(unreadable_file.for_wheel, inputs.targets.unreadable)
-        open_items += [unchecked.left_out(*item) for item in inputs.left_out.items()]
+            reading.findings.extend(_damaged_binaries(install))
+            reading.analysed.append(summary_of(install))
+        inputs.refuse_if_nothing_was_read(bool(reading.analysed or archives))
+        reading.findings.extend(map(unreadable_file.for_wheel, inputs.targets.unreadable))
+        reading.unchecked.extend(unchecked.left_out(*item) for item in inputs.left_out.items())
     # A universal wheel is analysed for each of its machines, and has one list.
-    found = list({survey.owner.wheel or survey.owner: survey for survey in found}.values())
-    written: list[str] = []
-    if output_dir:
-        if not found or not all(survey.owner.wheel for survey in found):
-            raise InputError("--output-dir writes copies of wheels, so give only wheels")
-        found, written = _repaired(found, sources, Path(output_dir))
+    reading.surveys.extend(
+        {survey.owner.wheel or survey.owner: survey for survey in found}.values()
+    )
+    return reading
+
+
+def _report(reading: _Reading, sources: Sources) -> LicenseReport:
+    found = reading.surveys
     return LicenseReport(
         components=tuple(dict.fromkeys(c for survey in found for c in survey.components)),
-        findings=merged_findings([*findings, *_findings_of(found, bool(sources.roots))]),
-        unchecked=merged_unchecked([*open_items, *_unknown_licenses(found)]),
-        analysed=tuple(analysed),
-        written=tuple(written),
+        findings=merged_findings([*reading.findings, *_findings_of(found, bool(sources.roots))]),
+        unchecked=merged_unchecked([*reading.unchecked, *_unchecked_of(found)]),
+        analysed=tuple(reading.analysed),
+        written=(),
     )
 
 
@@ -89,9 +124,10 @@ def _identifier_with(own: tuple[Component, ...]) -> Identifier:
     return Identifier([*own, *known_libraries()])
 
 
-def findings_for(install: Install, config: SettingsChoice) -> Iterator[Finding]:
+def findings_for(install: Install, config: SettingsChoice) -> tuple[list[Finding], list[Unchecked]]:
     """What `check --licenses` adds."""
-    return _findings_of(surveys(install, _identifier(config), Sources(None, None)))
+    found = list(surveys(install, _identifier(config), Sources(None, None)))
+    return list(_findings_of(found)), list(_unchecked_of(found))
 
 
 def _findings_of(found: Iterable[Survey], has_sources: bool = False) -> Iterator[Finding]:
@@ -106,7 +142,7 @@ def _damaged_binaries(install: Install) -> Iterator[Finding]:
             yield unreadable_file.for_file(install.layout.display(binary.path), binary.error)
 
 
-def _unknown_licenses(found: Iterable[Survey]) -> Iterator[Unchecked]:
+def _unchecked_of(found: Iterable[Survey]) -> Iterator[Unchecked]:
     for survey in found:
         unknown = [c for c in survey.components if not c.license and not c.license_file]
         if unknown:
@@ -120,27 +156,26 @@ def _unknown_licenses(found: Iterable[Survey]) -> Iterator[Unchecked]:
                 files=tuple(dict.fromkeys(file for c in unknown for file in c.files)),
                 libraries=tuple(names),
             )
+        if survey.unread:
+            parts = [f"{file} ({what})" for file, what in sorted(survey.unread.items())]
+            yield Unchecked(
+                id=f"unread-for-licenses:{survey.owner.name}",
+                message=printable(f"{survey.owner.name} was not searched whole: {listing(parts)}"),
+                fix="look in these for further libraries and licence texts",
+                files=tuple(sorted(survey.unread)),
+                libraries=(),
+            )
 
 
-def _repaired(
-    found: list[Survey], sources: Sources, folder: Path
-) -> tuple[list[Survey], list[str]]:
-    """The surveys as they stand for the copies, and the copies' paths."""
-    after, written = [], []
-    for survey in found:
-        assert survey.owner.wheel is not None
-        info = "{}-{}.dist-info".format(*survey.owner.wheel.name.split("-")[:2])
-        texts: dict[str, bytes] = {}
-        components = []
-        for embedded, component in zip(survey.embedded, survey.components, strict=True):
-            own = {sources.relative(path): path for path in embedded.source_texts}
-            # Such a name could not stand on a line of METADATA.
-            own = {name: path for name, path in own.items() if name.isprintable()}
-            if own and component.license_file is None:
-                texts |= {name: path.read_bytes() for name, path in own.items()}
-                component = replace(component, license_file=f"{info}/licenses/{next(iter(own))}")
-            components.append(component)
-        document = sbom.cyclonedx(components, [str(survey.owner)])
-        written.append(str(repair.write_repaired(survey.owner.wheel, texts, document, folder)))
-        after.append(survey._replace(components=components))
-    return after, written
+def _repair(survey: Survey, sources: Sources, folder: Path) -> Path:
+    """Writes a copy of the wheel with the texts that it lacks, and returns its path."""
+    assert survey.owner.wheel is not None
+    texts = {
+        name: path.read_bytes()
+        for embedded, component in zip(survey.embedded, survey.components, strict=True)
+        for path in (embedded.source_texts if component.license_file is None else ())
+        # Any other name could not stand on a line of METADATA.
+        if (name := sources.relative(path)).isprintable()
+    }
+    document = sbom.cyclonedx(survey.components, [str(survey.owner)])
+    return repair.write_repaired(survey.owner.wheel, texts, document, folder)

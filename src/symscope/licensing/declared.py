@@ -6,9 +6,7 @@ from itertools import takewhile
 
 from symscope.components.entries import Component, name_key
 from symscope.components.source_paths import FOR_OTHERS_CODE
-from symscope.inputs.distribution import header_values
 from symscope.licensing import spdx
-from symscope.licensing.bound import bound_by, maybe_bound
 from symscope.licensing.linked import linked_projects
 from symscope.licensing.notices import Notice, mention_of, names_along
 
@@ -18,9 +16,6 @@ _NO_LIBRARY = re.compile(
     r"|tests?|testing|examples?|benchmarks?|tools?|utils?|scripts?|build|cmake|.*[.]dist-info",
     re.IGNORECASE,
 )
-_LONGEST_SUMMARY = 512
-# Later words describe the library, and may well be namespaces within it.
-_FARTHEST_NAME = 3
 # The blocks in which numpy, and many after it, list what they bundle.
 _BLOCK = re.compile(r"(?<!\S)name: ([\w.+-]+) (?:files|description|license): ")
 
@@ -30,11 +25,11 @@ def _is_not_for_others(folder: str) -> bool:
 
 
 class Declared:
+    """What a package says of itself and of others: its own names, its notices and its links."""
+
     def __init__(
         self, notices: list[Notice], paths: Iterable[str], project: str, metadata: bytes = b""
     ) -> None:
-        summary = " ".join(header_values(metadata, b"Summary"))[:_LONGEST_SUMMARY]
-        self.bound = bound_by(project, summary)
         self._notices = [notice for notice in notices if not notice.name.endswith("METADATA")]
         # The package's own modules are no third party, even with a licence file beside them.
         modules = (path.split("/") for path in paths if path.endswith(".py"))
@@ -43,11 +38,7 @@ class Declared:
         self._own |= {name_key(project)}
         self._project = project
         links = linked_projects(project, metadata, " ".join(n.text for n in self._notices))
-        words = re.split(r"[-_.]", project.lower())
-        names = maybe_bound(summary, _FARTHEST_NAME)
-        mentioned = [Component(name) for name in names if name.lower() not in words]
-        mentioned += (Component(name, home=link) for name, link in links.items())
-        self.mentioned = {name_key(library.name): library for library in mentioned}
+        self.linked = {name_key(name): Component(name, home=url) for name, url in links.items()}
 
     def is_own(self, name: str) -> bool:
         return name_key(name) in self._own
@@ -58,6 +49,7 @@ class Declared:
         return rest[0] if any(rest) and name_key(start) == name_key(self._project) else name
 
     def naming(self, component: Component) -> Notice | None:
+        """The first notice that mentions a library."""
         mention = mention_of(component)
         return next(
             (n for n in self._notices if mention.search(n.name.lower()) or mention.search(n.text)),
@@ -65,7 +57,7 @@ class Declared:
         )
 
     def libraries(self) -> Collection[Component]:
-        """Each with the symbols that a library of its name would have."""
+        """The libraries that the notices name, each with the symbols that its name suggests."""
         found = {}
         for name, notice, is_whole_file in self._names():
             if not _NO_LIBRARY.fullmatch(name) and not self.is_own(name):
@@ -81,6 +73,7 @@ class Declared:
         return found.values()
 
     def with_a_file_of_their_own(self) -> dict[str, Notice]:
+        """The names that a notice's file or folder has, each with that notice."""
         return {name: notice for name, notice, is_whole_file in self._names() if is_whole_file}
 
     def _names(self) -> Iterator[tuple[str, Notice, bool]]:

@@ -19,13 +19,13 @@ from symscope.licensing.declared import Declared
 from symscope.licensing.notices import Notice
 
 _PACKAGE_KINDS = ("pkg:cargo/", "pkg:golang/")
-_MOST_NEEDLESS_TEXTS = 4
-_LEAST_FOR_A_MENTION = 20
+_MOST_TEXTS_OF_ABSENT_LIBRARIES = 4
+_LEAST_SYMBOLS_FOR_A_LINK = 20
 _SYSTEM_PACKAGES = ("pkg:rpm/", "pkg:deb/", "pkg:apk/")
 
 
 def _is_variant(name: str, spellings: set[str]) -> bool:
-    """Whether one starts with the other or ends in it: pdfium_jbig2, or mysdk_mbedtls."""
+    """Whether a name extends one of the spellings, as pdfium_jbig2 and mysdk_mbedtls do."""
     key = name_key(name)
     pairs = (sorted((key, other), key=len) for other in spellings)
     is_longer = any(len(short) > 2 and long.startswith(short) for short, long in pairs)
@@ -34,6 +34,8 @@ def _is_variant(name: str, spellings: set[str]) -> bool:
 
 @dataclass
 class Embedded:
+    """A library within a package, with all the evidence for it."""
+
     component: Component
     versions: dict[str, None] = field(default_factory=dict)
     files: dict[str, None] = field(default_factory=dict)
@@ -54,9 +56,9 @@ class Inventory:
         self._found: dict[str, Embedded] = {}
         self._imported: dict[str, set[Component]] = {}  # by each binary
         self._listed: list[tuple[str, Component, str | None]] = []  # with the SBOM, and a version
-        self._may_hold_bound: dict[str, bool] = {}  # by each binary
         self._bundled: dict[Bundled, list[Component]] = {}  # with its known owners
-        self.unreadable: dict[str, str] = {}
+        self.unreadable: dict[str, str] = {}  # damaged files, each with the cause
+        self.unread: dict[str, str] = {}  # other files, each with what was passed over in it
 
     @property
     def embedded(self) -> list[Embedded]:
@@ -90,8 +92,8 @@ class Inventory:
             return
         traces.package_names |= {component.name for _, component, _ in self._listed}
         self._imported[name] = self._identifier.imported_by(traces)
-        if bound := self._declared.bound:
-            self._may_hold_bound[name] = not traces.has_rust_or_go and not traces.borrows(bound)
+        if traces.contents.unread:
+            self.unread[name] = ", and ".join(sorted(traces.contents.unread))
         sightings = self._identifier.identify(traces)
         for sighting in (*sightings, *traces.packages):
             if sighting.weight is Weight.PROOF:
@@ -110,7 +112,7 @@ class Inventory:
         self._add_folders(name, traces, proven)
         # Crates also give their symbols C prefixes.
         if not traces.has_rust_or_go:
-            self._add_mentioned(name, traces, proven)
+            self._add_linked(name, traces, proven)
         for library, reason in traces.by_convention.items():
             if not self._declared.is_own(library):
                 self.add(self.known(library) or Component(library), None, name, [reason])
@@ -136,15 +138,14 @@ class Inventory:
                 reason = f"the source path {folder.path}{support}"
                 self.add(Component(library), folder.version, name, [reason])
 
-    def _add_mentioned(self, name: str, traces: Traces, proven: set[str]) -> None:
-        for key, library in self._declared.mentioned.items():
+    def _add_linked(self, name: str, traces: Traces, proven: set[str]) -> None:
+        for key, library in self._declared.linked.items():
             count = traces.unknown_scopes[key]
-            if count < _LEAST_FOR_A_MENTION or any(known.endswith(key) for known in proven):
+            if count < _LEAST_SYMBOLS_FOR_A_LINK or any(known.endswith(key) for known in proven):
                 continue
             if not self._is_accounted_for(library.name, proven):
-                where = library.home or "its summary"
-                reason = f"{count:,} symbols have its name, which the package gives in {where}"
-                self.add(library, None, name, [reason])
+                where = f"which the package gives in {library.home}"
+                self.add(library, None, name, [f"{count:,} symbols have its name, {where}"])
 
     def _is_accounted_for(self, library: str, proven: set[str]) -> bool:
         is_known = self._identifier.owner_of_folder(library) or _is_variant(library, proven)
@@ -184,14 +185,17 @@ class Inventory:
         return is_named_so and not file.has_version
 
     def read_sbom(self, name: str, file: File) -> None:
-        """Before the binaries, since a crate that it lists may explain their strings."""
+        """Call this before `add_binary`: a crate that it lists may explain a binary's strings."""
+        if not name.endswith(".json"):
+            self.unread[name] = "an SBOM that is not JSON"
+            return
         try:
             self._listed += [(name, *pair) for pair in shipped_sboms.components_in(file.read())]
         except (ValueError, *READ_ERRORS) as error:
             self.unreadable[name] = str(error)
 
     def add_listed(self) -> None:
-        """After the binaries, whose versions and names come first."""
+        """Adds what the SBOMs list. Call it after `add_binary`, whose versions are preferred."""
         for name, component, version in self._listed:
             purl = component.purl or ""
             known = None if purl.startswith(_PACKAGE_KINDS) else self.known(component.name)
@@ -208,7 +212,7 @@ class Inventory:
         listed = {known: notice for name, notice in named if (known := self.known(name))}
         absent = {c: notice for c, notice in listed.items() if name_key(c.name) not in self._found}
         # Some ship the licence of every folder in their sources, built or not.
-        if sum(known.role != "headers" for known in absent) > _MOST_NEEDLESS_TEXTS:
+        if sum(known.role != "headers" for known in absent) > _MOST_TEXTS_OF_ABSENT_LIBRARIES:
             return
         for known, notice in absent.items():
             if known.role == "headers":
@@ -223,29 +227,13 @@ class Inventory:
         folders = notice.name.split("/")[1:-1]
         return any(self.known(folder) not in (None, known) for folder in folders)
 
-    def add_bound(self) -> None:
-        """What a package binds must be within it, if it is not taken from outside."""
-        name, holders = self._declared.bound, self._may_hold_bound
-        if not name or not holders or not all(holders.values()):
-            return
-        keys = {name_key(word) for word in (name, *name.split()) if len(word) > 2}
-        seen = {key for found in self._found.values() for key in found.component.spellings}
-        known = self.known(name)
-        is_listed = any(
-            key in other or (len(other) > 3 and other in key) for key in keys for other in seen
-        )
-        if not is_listed and (not known or self._may_be_unseen(known)):
-            reason = "the package's summary says that it binds it, and nothing imports it"
-            only_file = next(iter(holders)) if len(holders) == 1 else ""
-            self.add(known or Component(name), None, only_file, [reason])
-
     def _may_be_unseen(self, known: Component) -> bool:
-        """If it had strings, their absence would say that it is not there."""
+        """Whether a library could be embedded without a trace: it has no strings to look for."""
         is_imported = any(known in imported for imported in self._imported.values())
         return not (known.strings or known.constants or is_imported)
 
     def add_implied(self) -> None:
-        pending = list(self._found.values())
+        pending = self.embedded
         for found in pending:
             for implied in filter(None, map(self.known, found.component.implies)):
                 holders = [f for f in found.files if implied not in self._imported.get(f, ())]

@@ -3,9 +3,9 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from symscope.binary.names import library_stem
@@ -14,6 +14,8 @@ from symscope.errors import InputError
 from symscope.licensing import spdx
 from symscope.licensing.headers import absolute, sources_by_object
 from symscope.licensing.inventory import Inventory
+from symscope.licensing.notices import Notice, covering, library_of_folder
+from symscope.licensing.texts import Text
 from symscope.linker.build_tree import BuildTree
 from symscope.linker.command import Output
 from symscope.linker.files import Files, StaticLibrary
@@ -24,7 +26,7 @@ _LICENSE_FILE = re.compile(
     r"(licen[cs]e|copying|copyright|notice|unlicense)(?!.*\.(py|h|c|cc|cpp|in|cmake)$)",
     re.IGNORECASE,
 )
-_VERSION_OR_KIND = re.compile(r"([-_]v?\d[\d.]*|-src|-source|\.git)+$")
+_CREDIT = re.compile(r"copyright|©|\(c\)|developed (at|by)")
 
 
 class Sources:
@@ -40,48 +42,71 @@ class Sources:
         # The build folder holds sources too: those that the build downloads.
         self.roots = [absolute(folder) for folder in (home, build) if folder]
         self._texts_in = cache(_license_files)
+        self.text_of = cache(_text_of)
 
     def relative(self, path: Path) -> str:
         root = next(root for root in self.roots if path.is_relative_to(root))
         return path.relative_to(root).as_posix()
 
     def add_to(self, inventory: Inventory, binaries: Collection[str]) -> None:
-        for folder, (output, example) in self._compiled_in(binaries).items():
+        """Adds each folder with a licence file whose code the build linked into the binaries."""
+        for folder, (output, example) in self._compiled_in(inventory, binaries).items():
             texts = self._texts_in(folder)
-            name = _VERSION_OR_KIND.sub("", folder.name) or folder.name
+            name = library_of_folder(folder.name)
+            guesses = (spdx.guess(self.text_of(path).plain) for path in texts)
             component = inventory.known(name) or Component(
-                name, license=spdx.guess(text_of(texts[0]))
+                name, license=next(filter(None, guesses), None)
             )
             reason = f"built from {self.relative(example)}"
             inventory.add(component, None, output, [reason]).source_texts = texts
 
-    def find_texts(self, inventory: Inventory) -> None:
-        """For the other components, a folder of their name that has a licence file."""
-        lacking = [found for found in inventory.embedded if not found.source_texts]
-        folders = self._licensed_folders() if lacking else {}
-        for found in lacking:
-            own = [
-                folder
-                for key in sorted(found.component.spellings)
-                for folder in folders.get(key, ())
-            ]
-            found.source_texts = self._texts_in(min(own, key=lambda p: len(p.parts))) if own else []
+    def find_texts(self, inventory: Inventory, shipped: Sequence[Notice]) -> None:
+        """Gives each component the licence files of the first folder that really holds its text.
 
+        That is the folder it was built from, or else the shallowest one of its name.
+        """
+        embedded = inventory.embedded
+        folders = self._licensed_folders if embedded else {}
+        for found in embedded:
+            named = (f for key in sorted(found.component.spellings) for f in folders.get(key, ()))
+            choices = [found.source_texts] if found.source_texts else []
+            choices = choices or [*map(self._texts_in, sorted(named, key=lambda f: len(f.parts)))]
+            usable = (self._usable(found.component, files, shipped) for files in choices)
+            found.source_texts = next(filter(None, usable), [])
+
+    def _usable(
+        self, component: Component, files: Sequence[Path], shipped: Sequence[Notice]
+    ) -> list[Path]:
+        """Those of a folder's files that are worth shipping, with the licence's text first.
+
+        There are none unless they would settle what the package owes.
+        """
+        own = {Notice(f"/{self.relative(path)}", self.text_of(path)): path for path in files}
+        notices = [*own, *shipped]
+        best = covering(component, notices, self.text_of(files[0]).plain)
+        if best not in own:
+            return []
+        worthy = (p for n, p in own.items() if n.content.has_terms or _CREDIT.search(n.text))
+        return list(dict.fromkeys([own[best], *worthy]))
+
+    @cached_property
     def _licensed_folders(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for root in self.roots:
             for folder, inner, names in os.walk(root):
                 inner[:] = sorted(name for name in inner if not name.startswith("."))
                 if Path(folder) != root and any(map(_LICENSE_FILE.match, names)):
-                    key = name_key(_VERSION_OR_KIND.sub("", Path(folder).name))
+                    key = name_key(library_of_folder(Path(folder).name))
                     found[key].append(Path(folder))
         return found
 
-    def _compiled_in(self, binaries: Collection[str]) -> dict[Path, tuple[str, Path]]:
+    def _compiled_in(
+        self, inventory: Inventory, binaries: Collection[str]
+    ) -> dict[Path, tuple[str, Path]]:
         """Each folder with a licence of its own, a binary that has its code, and one such file."""
         found: dict[Path, tuple[str, Path]] = {}
         home_of = cache(self._licensed_home)
-        for output, source in self._linked_sources(binaries):
+        for output, source in self._linked_sources(inventory, binaries):
             if home := home_of(source.parent):
                 found.setdefault(home, (output, source))
         return found
@@ -94,7 +119,9 @@ class Sources:
                 return place
         return None
 
-    def _linked_sources(self, binaries: Collection[str]) -> Iterator[tuple[str, Path]]:
+    def _linked_sources(
+        self, inventory: Inventory, binaries: Collection[str]
+    ) -> Iterator[tuple[str, Path]]:
         if self._tree is None:
             return
         sources = sources_by_object(self._tree)
@@ -121,7 +148,10 @@ class Sources:
                     # An archive that was built elsewhere is itself the only source that we see.
                     if not objects:
                         yield output, absolute(unit.input.path)
-                yield from ((output, s) for path in objects for s in sorted(sources.get(path, ())))
+                for path in objects:
+                    yield from ((output, source) for source in sorted(sources.get(path, ())))
+                    if path not in sources and path.is_relative_to(self._tree.folder):
+                        inventory.unread[self.relative(path)] = "an object with no list of sources"
 
 
 def _license_files(folder: Path) -> list[Path]:
@@ -136,5 +166,8 @@ def _license_files(folder: Path) -> list[Path]:
     return []
 
 
-def text_of(path: Path) -> str:
-    return spdx.plain(path.read_text("utf-8-sig", "replace"))
+def _text_of(path: Path) -> Text:
+    try:
+        return Text(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error

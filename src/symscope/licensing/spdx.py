@@ -1,7 +1,7 @@
-"""What a licence expression asks of a binary, and how a licence's text is recognised."""
+"""What an SPDX licence expression asks of a binary, and which licence a file speaks of."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 # These ask for no notice in a binary.
 _NO_NOTICE = re.compile(
@@ -11,10 +11,8 @@ _NO_NOTICE = re.compile(
 _COPYLEFT = re.compile(
     r"([al]?gpl|mpl|epl|cddl|eupl|cecill-([12c])|osl|sleepycat)(?!.* with (gcc|llvm)-exception)"
 )
-# Texts that name no holder, so that one copy serves every library under them.
-_IMPERSONAL = re.compile(r"apache|[al]?gpl|mpl|epl|cddl|eupl")
-# The start of an identifier, and words that its text holds. The first that fits names a text.
-_WORDINGS = {
+# The start of an identifier, and the words that name it.
+_NAMED_BY = {
     "Apache-2.0": r"apache license,? version 2",
     "MPL": r"mozilla public license",
     "EPL": r"eclipse public license",
@@ -37,65 +35,41 @@ def plain(text: str) -> str:
     return re.sub(r"[\s*#>|;]+|(?<!:)//+", " ", text.lower()).replace("  ", " ")
 
 
-def _holds(expression: str, test: Callable[[str], object]) -> bool:
-    """Whether it holds however the choices of OR are made."""
-    # For each open bracket: its finished alternatives, and the one being read.
-    levels = [[True, False]]
+def is_satisfied(expression: str, test: Callable[[str], object]) -> bool:
+    """Whether some choice at each OR leaves only licences that pass. They come in lower case."""
+    # For each open bracket: whether a finished alternative passes, and the one being read.
+    levels = [[False, True]]
     for token in _TOKEN.findall(expression.lower()):
         if token == "(":
-            levels.append([True, False])
+            levels.append([False, True])
         elif token == "or":
-            levels[-1] = [all(levels[-1]), False]
+            levels[-1] = [any(levels[-1]), True]
         elif token == ")" and len(levels) > 1:
-            inner = all(levels.pop())
-            levels[-1][1] |= inner
+            inner = any(levels.pop())
+            levels[-1][1] &= inner
         elif token != "and":
-            levels[-1][1] |= bool(test(token))
-    return all(levels[0])
+            levels[-1][1] &= bool(test(token))
+    return any(levels[0])
 
 
 def asks_for_notice(expression: str) -> bool:
-    return _holds(expression, lambda license: not _NO_NOTICE.match(license))
+    return not is_satisfied(expression, _NO_NOTICE.match)
 
 
 def is_copyleft(expression: str) -> bool:
-    return _holds(expression, _COPYLEFT.match)
+    return not is_satisfied(expression, lambda license: not _COPYLEFT.match(license))
 
 
-def _licenses(expression: str) -> Iterator[str]:
-    return (t for t in _TOKEN.findall(expression.lower()) if t not in ("(", ")", "and", "or"))
-
-
-def _wording(license: str) -> str | None:
-    return next(
-        (words for start, words in _WORDINGS.items() if license.startswith(start.lower())), None
-    )
-
-
-def has_terms(expression: str, text: str) -> bool:
-    """Whether a plain text has the terms of one of the licences, or we don't know their words."""
-    wordings = list(map(_wording, _licenses(expression)))
-    return any(words is None or re.search(words, text) for words in wordings)
-
-
-def has_impersonal_terms(expression: str, text: str) -> bool:
-    """Whether a whole licence text is there that serves, whoever holds the code."""
-
-    def is_lacking(license: str) -> bool:
-        words = _wording(license) if _IMPERSONAL.match(license) else None
-        if words and (only := re.search(r"gpl-(\d).*-only", license)):
-            words += f",? version {only[1]}"
-        is_whole = "terms and conditions" in text or "definitions" in text
-        return not (_NO_NOTICE.match(license) or (words and is_whole and re.search(words, text)))
-
-    return asks_for_notice(expression) and not _holds(expression, is_lacking)
+def licenses_in(expression: str) -> list[str]:
+    """In lower case, each with its exception."""
+    return [t for t in _TOKEN.findall(expression.lower()) if t not in ("(", ")", "and", "or")]
 
 
 def guess(text: str) -> str | None:
-    """The identifier of a plain licence text, where its words leave no doubt."""
+    """The identifier of the first licence that a plain text names, if there is no doubt of it."""
     found = [
         (match.start(), name)
-        for name, words in _WORDINGS.items()
+        for name, words in _NAMED_BY.items()
         if (match := re.search(words, text))
     ]
     name = min(found)[1] if found else None

@@ -1,6 +1,5 @@
 """One package's components, set against the texts that it ships."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,14 +15,15 @@ from symscope.licensing import notices, results, spdx
 from symscope.licensing.declared import Declared
 from symscope.licensing.inventory import Embedded, Inventory
 from symscope.licensing.shipped_sboms import OWN_NAME
-from symscope.licensing.sources import Sources, text_of
+from symscope.licensing.sources import Sources
 
 
 class Survey(NamedTuple):
     owner: Distribution
     embedded: list[Embedded]
     components: list[results.Component]  # in the same order
-    unreadable: dict[str, str]
+    unreadable: dict[str, str]  # damaged files, each with the cause
+    unread: dict[str, str]  # other files, each with what was passed over in it
 
 
 def surveys(install: Install, identifier: Identifier, sources: Sources) -> Iterator[Survey]:
@@ -35,14 +35,14 @@ def surveys(install: Install, identifier: Identifier, sources: Sources) -> Itera
     # In a folder without metadata, a licence at the top is meant for everything.
     loose = [path for owner, own in paths.items() if not owner.metadata for path in own]
     for owner in sorted(paths, key=lambda owner: owner.name):
-        shipped = notices.notices_among(layout, paths[owner] if owner.metadata else loose)
+        shipped, unread = notices.notices_among(layout, paths[owner] if owner.metadata else loose)
         declared = Declared(shipped, map(layout.display, paths[owner]), owner.name, owner.metadata)
         inventory = Inventory(identifier, declared)
+        inventory.unread |= unread
         binaries = _add_files(inventory, install, sorted(paths[owner]))
         if binaries:
             sources.add_to(inventory, binaries)
             inventory.add_traceless()
-            inventory.add_bound()
         yield _survey(owner, inventory, shipped, sources)
 
 
@@ -57,18 +57,18 @@ def _survey(
     owner: Distribution, inventory: Inventory, shipped: list[notices.Notice], sources: Sources
 ) -> Survey:
     inventory.add_implied()
-    sources.find_texts(inventory)
+    sources.find_texts(inventory, shipped)
     embedded = inventory.embedded
     records = [_record(owner, found, shipped, sources) for found in embedded]
-    return Survey(owner, embedded, records, inventory.unreadable)
+    return Survey(owner, embedded, records, inventory.unreadable, inventory.unread)
 
 
 def _add_files(inventory: Inventory, install: Install, paths: list[str]) -> list[str]:
-    """Returns the names of the binaries."""
+    """Adds a package's SBOMs and binaries to the inventory, and returns the binaries' names."""
     layout = install.layout
     for path in paths:
         name = layout.display(path)
-        is_sbom = posixpath.dirname(name).endswith(".dist-info/sboms") and name.endswith(".json")
+        is_sbom = ".dist-info/sboms/" in name
         if is_sbom and not name.endswith(OWN_NAME) and (file := layout.tree.file(path)):
             inventory.read_sbom(name, file)
     binaries = []
@@ -92,7 +92,7 @@ def _record(
     owner: Distribution, found: Embedded, shipped: list[notices.Notice], sources: Sources
 ) -> results.Component:
     component, license = found.component, found.component.license
-    own_text = text_of(found.source_texts[0]) if found.source_texts else ""
+    own_text = sources.text_of(found.source_texts[0]).plain if found.source_texts else ""
     notice = notices.covering(component, shipped, own_text)
     return results.Component(
         name=component.name,

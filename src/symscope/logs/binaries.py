@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from symscope.binary.contents import read_contents
 from symscope.binary.model import Image, text
 from symscope.binary.names import library_stem
+from symscope.binary.read_contents import read_contents
 from symscope.binary.source import MalformedBinary
 from symscope.components.catalogue import component_of
 from symscope.inputs.files import READ_ERRORS

@@ -1,6 +1,6 @@
 """Components as a table for each package, and what to add to pyproject.toml."""
 
-import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -12,6 +12,8 @@ from symscope.report.findings_text import finding_lines, tally
 from symscope.rules.wording import count, leaf, listing, printable
 
 _WIDEST_LICENSE = 34
+# The entries are globs, in which PEP 639 allows no other character to stand for itself.
+_NOT_IN_A_GLOB = re.compile(r"[^A-Za-z0-9_./-]")
 
 
 def render(report: LicenseReport, verbose: bool) -> str:
@@ -42,7 +44,11 @@ def _table(components: Sequence[Component], verbose: bool) -> Iterator[str]:
     for component, title in zip(shown, titles, strict=True):
         terms = component.license or "unknown"
         row = printable(f"  {title:<{width}}  {terms:<{terms_width}}  ")
-        yield row + _standing(component) + style("  copyleft", "magenta") * bool(component.copyleft)
+        yield (
+            row
+            + _text_status(component)
+            + style("  copyleft", "magenta") * bool(component.copyleft)
+        )
         evidence = component.evidence if verbose else map(_shortened, component.evidence[:1])
         yield from (style(printable(f"      {line}"), dim=True) for line in evidence)
     if hidden := [component.name for component in packages if component not in shown]:
@@ -56,7 +62,7 @@ def _shortened(evidence: str) -> str:
     return leaf(file) + colon + reason
 
 
-def _standing(component: Component) -> str:
+def _text_status(component: Component) -> str:
     if component.license_file:
         return printable(f"text in {component.license_file.rpartition('.dist-info/')[2]}")
     if component.needs_notice is False:
@@ -65,14 +71,14 @@ def _standing(component: Component) -> str:
 
 
 def _pyproject_lines(report: LicenseReport) -> Iterator[str]:
-    """Also after a repair, since the next build needs them just the same."""
+    """The texts to add to the next build, which needs them even after this wheel is repaired."""
     lacking = [
         c
         for c in report.components
-        if not c.license_file or (report.written and c.license_file.endswith(c.source_files[:1]))
+        if not c.license_file or (report.written and c.license_file.endswith(c.source_files))
     ]
     files = sorted({file for component in lacking for file in component.source_files})
     if files:
         yield "Add to `license-files` under [project] in pyproject.toml:"
-        yield from (f"    {json.dumps(file)}," for file in files)
+        yield from (f'    "{_NOT_IN_A_GLOB.sub("?", file)}",' for file in files)
         yield ""

@@ -24,7 +24,7 @@ def of_copies(component: Component, *copies: Library) -> str:
 
 @lru_cache(maxsize=2)
 def _strings(library: Library) -> bytes:
-    from symscope.binary.contents import read_contents
+    from symscope.binary.read_contents import read_contents
 
     with suppress(MalformedBinary, *READ_ERRORS):
         if library.binary:
