@@ -39,7 +39,16 @@ if TYPE_CHECKING:
     )
     from symscope.renaming.commands import rename
     from symscope.renaming.results import RenamedArchive, Renaming
-    from symscope.results import Accepted, Analysed, Finding, Report, Stale, Unchecked
+    from symscope.results import (
+        Accepted,
+        Analysed,
+        Finding,
+        Location,
+        Remedy,
+        Report,
+        Stale,
+        Unchecked,
+    )
     from symscope.running.results import Departure, Run, RunReport
     from symscope.views.results import (
         Attempt,
@@ -79,6 +88,7 @@ __all__ = [
     "LicenseReport",
     "LinkReport",
     "LinkStep",
+    "Location",
     "LogFinding",
     "LogLine",
     "Move",
@@ -91,6 +101,7 @@ __all__ = [
     "PortReport",
     "PortedPackage",
     "Refusal",
+    "Remedy",
     "RenamedArchive",
     "Renaming",
     "Report",
@@ -144,7 +155,7 @@ _HOMES = {
         PackageChange Snapshot Trial""",
     "renaming.commands": "rename",
     "renaming.results": "RenamedArchive Renaming",
-    "results": "Accepted Analysed Finding Report Stale Unchecked",
+    "results": "Accepted Analysed Finding Location Remedy Report Stale Unchecked",
     "running.results": "Departure Run RunReport",
     "views.results": "Attempt Binding Definition Dependency Explanation Opening Tree",
 }

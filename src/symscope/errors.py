@@ -18,6 +18,10 @@ class InputError(Error):
     """A target or an option is missing, malformed or contradicts another."""
 
 
+class NothingToCheck(InputError):
+    """A folder holds nothing that can be installed or loaded."""
+
+
 class DownloadError(Error):
     """A package index failed, or has no file that fits."""
 

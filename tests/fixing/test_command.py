@@ -27,9 +27,9 @@ def test_the_command_in_a_finding_cures_it(linux, tmp_path):
     shown = cli("check", wheel, "--with", rival).stdout
     (line,) = [line for line in shown.splitlines() if "symscope fix" in line]
     words = shlex.split(line.partition("symscope ")[2])
-    done = cli(*words, "--no-index", "--find-links", rival.parent)
+    done = cli(*words)
 
-    assert words == ["fix", str(wheel), "--with", "first==1.0", "--output-dir", "fixed"]
+    assert words == ["fix", str(wheel), "--with", str(rival), "--output-dir", "fixed"]
     assert all(system in shown for system in ("CMake", "Meson", "setuptools"))
     assert done.exit_code == 0
     assert "after:  its own copy" in done.stdout
@@ -142,7 +142,7 @@ def test_an_installed_package_gets_the_line_that_installs_the_copy(host_linux, t
         (["WHEEL", "--output-dir", "bad-1-py3-none-any.whl"], "could not be written"),
         (["bad-1-py3-none-any.whl", "--dry-run"], "not a readable zip"),
         (["gone.whl", "--dry-run"], "gone.whl: no such file"),
-        (["empty", "--dry-run"], "takes one wheel"),
+        (["empty", "--dry-run"], "holds no wheel"),
     ],
 )
 def test_bad_input(linux, arguments, message):

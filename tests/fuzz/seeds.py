@@ -20,7 +20,6 @@ from tests.linker.test_damage import SOURCE
 from tests.sources.conftest import SCIKIT_BUILD
 from tests.startup.conftest import PRELUDE
 from tests.support.builders import Linux, MacOS, Windows
-from tests.support.streams import deflated, like_code
 
 TESTS = Path(__file__).parents[1]
 CXX = """
@@ -230,15 +229,6 @@ def requirements(folder):
     yield bundle({"page.json": json.dumps({"files": [file, {"url": "a-1.zip", "yanked": "b"}]})})
 
 
-def streams(folder):
-    code = like_code(31_000)
-    # After the zeros, a run that started late is right.
-    settling = like_code(150_000) + bytes(40_000) + code[:9000]
-    for content in (code * 4, settling, code[:9000] + deflated(code) * 2):
-        for level, memory in ((1, 3), (9, 4)):
-            yield b"\x80" + deflated(content, level, memory)
-
-
 def _zipped(files):
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
@@ -298,7 +288,7 @@ def sources(folder):
 
 
 def seeds_of(target):
-    makers = (elf, macho, pe, archives, wheels, streams)
+    makers = (elf, macho, pe, archives, wheels)
     makers += (links, requirements, logs, patches, sources)
     with tempfile.TemporaryDirectory() as scratch:
         return list({maker.__name__: maker for maker in makers}[target](Path(scratch)))

@@ -1,11 +1,9 @@
 """Each target takes a case and an empty folder, and lets out only undocumented errors."""
 
 import zipfile
-import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from unittest import mock
 
 from packaging.requirements import Requirement
 
@@ -20,10 +18,7 @@ from symscope.binary.source import MalformedBinary
 from symscope.errors import DownloadError, InputError
 from symscope.index import lock_file, pages
 from symscope.index.requirements_file import read_requirements
-from symscope.inputs import stream
 from symscope.inputs.layout import empty_layout
-from symscope.inputs.sparse import Sparse
-from symscope.inputs.stream import Irregular
 from symscope.inputs.wheel import Wheel
 from symscope.platforms.machine import Machine, parse_platform, parse_python
 from symscope.porting import locks
@@ -33,7 +28,6 @@ from symscope.sources.project import read_project
 from symscope.sources.tree import SourceTree, open_source
 from symscope.startup import Startup
 from tests.fuzz.cases import unbundle, write
-from tests.support.streams import inflation_of, with_others_ahead
 
 PLATFORMS = ("manylinux_2_28_x86_64", "macosx_12_0_arm64", "win_amd64")
 
@@ -90,23 +84,6 @@ def wheels(case, folder):
         startup.site_steps()
         startup.loading_modules(wheel.distribution)
         startup.importers("pkg._ext")
-
-
-def streams(case, folder):
-    """A byte for the size of the pieces, then a deflate stream. Whatever passes must be zlib's."""
-    decoder, content, is_sound = zlib.decompressobj(-zlib.MAX_WBITS), b"", False
-    with suppress(zlib.error):
-        for start in range(1, len(case), 100):
-            content += decoder.decompress(case[start : start + 100])
-            if len(content) > 4 << 20:
-                return
-        is_sound = True
-    with mock.patch.object(stream, "_PIECE", 256 + 8 * sum(case[:1])):
-        inflation = inflation_of(folder / "wheel", case[1:], content, keeps=len(case) % 4 == 0)
-        with closing(inflation), suppress(Irregular):
-            with_others_ahead(inflation).verify()
-            assert is_sound
-            assert Sparse(inflation)[:] == content
 
 
 def links(case, folder):
@@ -192,7 +169,6 @@ TARGETS = {
     "pe": binary,
     "archives": archives,
     "wheels": wheels,
-    "streams": streams,
     "links": links,
     "requirements": requirements,
     "logs": logs,

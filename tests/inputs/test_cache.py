@@ -23,7 +23,7 @@ def large(linux):
 
 def test_a_second_run_reads_no_binary(large, monkeypatch):
     first = symscope.check(large)
-    monkeypatch.delattr("symscope.inputs.facts.read_images")
+    monkeypatch.delattr("symscope.binary.elf.read_images")
 
     assert symscope.check(large) == first
 
@@ -69,5 +69,5 @@ def test_no_cache_neither_reads_nor_writes(large, cache, monkeypatch):
     assert not cache.exists()
 
     symscope.check(large)
-    monkeypatch.delattr("symscope.inputs.facts._load")
+    monkeypatch.delattr("symscope.inputs.cached.load")
     assert missing(large, cache=False) == ["absent"]

@@ -5,7 +5,7 @@ import pytest
 
 import symscope
 from tests.inputs.places import VERSION, faulty, missing, packages, venv, write
-from tests.support.results import reaches
+from tests.support.results import cli, reaches
 from tests.support.wheels import pack
 
 LINUX = "manylinux_2_28_x86_64"
@@ -33,8 +33,26 @@ def test_an_installed_package_answers_a_requirement_that_it_satisfies(wheel, oth
     venv(Path(".venv"), wheel, other)
     links = linux.wheel("pkg", linux.extension("pkg.ext"), version="2.0").parent
 
-    assert missing("PKG>=1", find_links=links) == ["pkg_absent"]
+    assert missing("PKG>=1") == ["pkg_absent"]
+    assert "pkg 1.0 as installed in .venv, not downloaded" in cli("check", "pkg").stdout
+    assert symscope.check("other", with_="pkg").analysed[0].stand_ins == ("other 1.0", "pkg 1.0")
     assert missing("pkg>=2", find_links=links, platform=LINUX) == []
+
+
+@pytest.mark.parametrize("how", ["flag", "option in the file", "hash", "constraint"])
+def test_no_installed_package_stands_in_for_a_named_file(wheel, linux, monkeypatch, how):
+    venv(Path(".venv"), linux.wheel("pkg", linux.extension("pkg.ext"), version="1.0.0"))
+    digest = hashlib.sha256(wheel.read_bytes()).hexdigest()
+    Path("c.txt").write_text("pkg===1.0")
+    lines = {
+        "option in the file": f"--find-links {wheel.parent.as_posix()}\npkg",
+        "hash": f"pkg==1.0 --hash=sha256:{digest}",
+        "constraint": "-c c.txt\npkg",
+    }
+    Path("r.txt").write_text(lines.get(how, "pkg"))
+    monkeypatch.setenv("PIP_FIND_LINKS", str(wheel.parent))
+
+    assert missing(requirements="r.txt", no_index=how == "flag") == ["pkg_absent"]
 
 
 def test_the_installed_package_is_not_used_for_another_machine(wheel, windows):

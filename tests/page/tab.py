@@ -2,12 +2,17 @@
 
 import time
 
-import symscope
+from symscope.inputs.keywords import selection_of
+from symscope.inputs.wheel import closing_wheels
 from symscope.page.commands import page
+from symscope.pipeline import Pipeline
 
 
-def html_of(targets, **options):
-    return page(symscope.check(targets, **options), targets, **options)
+def html_of(targets, changed=lambda report: report, **options):
+    analyses = []
+    with closing_wheels():
+        report = Pipeline(selection_of(targets, options)).report(keep=analyses)
+        return page(changed(report), analyses, config=None)
 
 
 class Tab:

@@ -4,7 +4,6 @@ import sys
 from dataclasses import replace
 
 import symscope
-from symscope.page.commands import page
 from symscope.results import Accepted, Stale
 from tests.page.tab import html_of
 from tests.page.worlds import split
@@ -12,9 +11,9 @@ from tests.support.tools import run
 from tests.support.wheels import pack
 
 MAKE = """
-import sys, symscope
-from symscope.page.commands import page
-sys.stdout.write(page(symscope.check(sys.argv[1:]), sys.argv[1:]))
+import sys
+from symscope.cli import symscope
+symscope(["check", "--format=html", "--fail-on=never", *sys.argv[1:]])
 """
 
 
@@ -47,7 +46,9 @@ def test_an_accepted_finding_is_listed_and_its_band_is_grey(linux):
     )
     stale = Stale(id="gone:x", source="baseline")
 
-    html = page(replace(report, findings=(), accepted=(accepted,), stale=(stale,)), wheels)
+    html = html_of(
+        wheels, lambda own: replace(own, findings=(), accepted=(accepted,), stale=(stale,))
+    )
 
     assert 'class="stream quiet"' in html
     assert all(words in html for words in ("never together", "gone:x", "No errors or warnings"))

@@ -216,4 +216,4 @@ def test_own_code_that_cannot_be_compared_never_passes(linux, macos, tmp_path):
 
     assert (status(foreign), status(damaged), status(tmp_path / "absent.a")) == (2, 2, 2)
     assert status(Path(__file__).with_name("snapshot-v1.json")) == 2
-    assert (status(damaged.parent), status(tmp_path / "empty", "--strict")) == (1, 1)
+    assert (status(damaged.parent), status(tmp_path / "empty", "--strict")) == (1, 2)

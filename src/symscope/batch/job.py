@@ -11,19 +11,20 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from symscope import checking
 from symscope.batch.listed import ListedRequirement
 from symscope.batch.local_wheels import LocalWheel, companion_store
 from symscope.batch.results import WheelReport
 from symscope.batch.workers import TimeLimitError, call_in_worker
 from symscope.credentials import redacted
 from symscope.errors import Error, InputError
+from symscope.gating.commands import check
 from symscope.index import cache_limit
 from symscope.inputs.gather import Inputs
 from symscope.inputs.keywords import Options, selection_of, strings
 from symscope.inputs.wheel import ForeignWheel, UnreadableWheel, Wheel, closing_wheels
 from symscope.platforms.machine import parse_python
-from symscope.rules import unchecked, unreadable_file
+from symscope.results import Finding
+from symscope.rules import input_gaps, unreadable_file
 
 
 @dataclass(frozen=True)
@@ -142,14 +143,14 @@ def _check(job: Job, places: Mapping[str, str], scratch: Path) -> WheelReport:
             if covers_all and job.earlier and job.earlier.key == key:
                 return job.earlier
             job = replace(job, key=key)
-        report = checking.check(targets, licenses=job.licenses, **options)
+        report = check(targets, licenses=job.licenses, config=False, **options)
     except UnreadableWheel as error:
         findings = (unreadable_file.for_wheel(error),)
         return WheelReport(
             wheel=job.name, key=job.key, outcome="unreadable", error=error.cause, findings=findings
         )
     except ForeignWheel as error:
-        left_out = (unchecked.left_out(error.path.name, error.reason),)
+        left_out = (input_gaps.left_out(error.path.name, error.reason),)
         return WheelReport(
             wheel=job.name, key=job.key, outcome="skipped", error=error.reason, unchecked=left_out
         )
@@ -159,7 +160,7 @@ def _check(job: Job, places: Mapping[str, str], scratch: Path) -> WheelReport:
         wheel=job.name,
         key=job.key,
         outcome="checked",
-        findings=tuple(replace(f, fix=_as_given(f.fix, places)) for f in report.findings),
+        findings=tuple(_with_given_names(finding, places) for finding in report.findings),
         unchecked=report.unchecked,
         analysed=report.analysed,
     )
@@ -169,6 +170,14 @@ def _verify(path: Path) -> None:
     wheel = Wheel.at(path)
     with wheel.archive:
         wheel.verify()
+
+
+def _with_given_names(finding: Finding, places: Mapping[str, str]) -> Finding:
+    remedies = (
+        replace(remedy, command=remedy.command and _as_given(remedy.command, places))
+        for remedy in finding.remedies
+    )
+    return replace(finding, remedies=tuple(remedies))
 
 
 def _as_given(text: str, places: Mapping[str, str]) -> str:

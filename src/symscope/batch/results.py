@@ -1,11 +1,19 @@
 """The record of one wheel, and its line of JSON."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 from symscope.credentials import redacted
-from symscope.results import Analysed, Finding, Unchecked, with_tuples
+from symscope.results import (
+    Analysed,
+    Finding,
+    Location,
+    Remedy,
+    Unchecked,
+    json_object,
+    with_tuples,
+)
 
 LINE_START = b'{"schema": 1, "wheel": '
 
@@ -24,7 +32,8 @@ class WheelReport:
 
 
 def as_line(report: WheelReport) -> bytes:
-    return redacted(json.dumps({"schema": 1, **asdict(report)})).encode() + b"\n"
+    line = json.dumps({"schema": 1, **json_object(report)}, default=json_object)
+    return redacted(line).encode() + b"\n"
 
 
 def from_line(line: bytes) -> WheelReport | None:
@@ -32,9 +41,21 @@ def from_line(line: bytes) -> WheelReport | None:
     try:
         fields = json.loads(line)
         del fields["schema"]
-        for name, kind in (("findings", Finding), ("unchecked", Unchecked), ("analysed", Analysed)):
+        fields["findings"] = tuple(map(_finding, fields["findings"]))
+        for name, kind in (("unchecked", Unchecked), ("analysed", Analysed)):
             fields[name] = tuple(kind(**with_tuples(item)) for item in fields[name])
         report = WheelReport(**fields)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
     return report if isinstance(report.wheel, str) else None
+
+
+def _finding(fields: dict[str, Any]) -> Finding:
+    message, fix = fields.pop("message"), fields.pop("fix")
+    if "headline" not in fields:  # the first release stored only the text
+        fields["headline"], *fields["evidence"] = message.split("\n")
+        fields["remedies"] = [{"text": line} for line in fix.splitlines()]
+        fields["locations"] = [{"file": file} for file in fields["files"]]
+    fields["remedies"] = [Remedy(**remedy) for remedy in fields["remedies"]]
+    fields["locations"] = [Location(**location) for location in fields["locations"]]
+    return Finding(**with_tuples(fields))

@@ -13,6 +13,11 @@ from symscope.binary.source import Buffer, Source
 _READERS = {Format.ELF: elf.add_to, Format.MACHO: macho.add_to, Format.PE: coff.add_to}
 
 
+def strings(content: Buffer) -> bytes:
+    """A kind of fact: the text that a binary's data holds."""
+    return read_contents(content).strings()
+
+
 def read_contents(content: Buffer) -> Contents:
     """Raises MalformedBinary."""
     found = Contents()

@@ -1,12 +1,14 @@
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
 from symscope.cli.gate import CI_FORMATS, finish
 from symscope.cli.options import gate_options, output_options_with, target_options
-from symscope.gating.commands import check, with_companions
+from symscope.gating.commands import gated_report
 from symscope.gating.config import read_config
+from symscope.inputs.keywords import Options, selection_of
+from symscope.inputs.wheel import closing_wheels
 from symscope.report import findings_text
 
 
@@ -64,16 +66,18 @@ def command(
         raise SystemExit(run(fail_on, strict, output, jobs=jobs, scheduler=scheduler, **inputs))
     if jobs or scheduler or timeout:
         raise click.UsageError("--jobs, --scheduler and --timeout need --each")
-    chosen = False if no_config else config
-    settings = read_config(chosen)
-    report = check(config=chosen, baseline=baseline, write_baseline=write_baseline, **inputs)
+    settings = read_config(False if no_config else config)
+    targets, licenses = inputs.pop("targets"), inputs.pop("licenses")
+    selection = selection_of(targets, cast(Options, inputs))
+    analyses: list[Any] | None = [] if form == "html" else None
 
     def text() -> str:
-        if form != "html":
+        if analyses is None:
             return findings_text.render(report, verbose)
         from symscope.page.commands import page
 
-        options: Any = {key: inputs[key] for key in inputs.keys() - {"targets", "licenses"}}
-        return page(report, inputs["targets"], chosen, **with_companions(options, settings))
+        return page(report, analyses, settings.file or False)
 
-    finish(report, text, settings, findings_text.closing_lines(report))
+    with closing_wheels():
+        report = gated_report(selection, settings, licenses, baseline, write_baseline, analyses)
+        finish(report, text, settings, findings_text.closing_lines(report))

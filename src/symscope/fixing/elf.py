@@ -12,7 +12,7 @@ from symscope.binary.elf.dynamic import Dynamic
 from symscope.binary.elf.header import ElfFile
 from symscope.binary.elf.symbols import SymbolColumns
 from symscope.binary.source import Source
-from symscope.fixing.edit import Edit, UnsafeEdit
+from symscope.edits import Edit, UnsafeEdit
 
 PT_NULL, PT_NOTE, PF_R = 0, 4, 4
 # GCC builds a trampoline on the stack for a nested function. Either the constants that it is

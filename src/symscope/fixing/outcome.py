@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from symscope.binary.model import text
+from symscope.edits import Edit
 from symscope.fixing import aims, proof
-from symscope.fixing.edit import Edit
 from symscope.fixing.lists import export_lists
 from symscope.fixing.lookups import Lookups
 from symscope.fixing.needs import Needs
@@ -18,7 +18,7 @@ from symscope.fixing.search import Draft, Search
 from symscope.fixing.state import State
 from symscope.fixing.subject import Subject
 from symscope.inputs.rewrite import destination, drafting
-from symscope.inputs.wheel import closing_wheels
+from symscope.inputs.wheel import Wheel, closing_wheels
 from symscope.overwrites import writes
 from symscope.results import Finding, Unchecked
 from symscope.rules import fix_command
@@ -73,7 +73,9 @@ def edited(
             report,
             written=(str(result),) if result else (),
             install=_install_line(subject, result) if result and draft.edits else None,
-            cured=tuple(_without_command(f) for f in serious if f.id not in remaining),
+            cured=tuple(
+                _without_command(f, subject.wheel) for f in serious if f.id not in remaining
+            ),
             edits=_file_edits(draft, kept),
             bindings=tuple(proof.moves(before, draft.state, draft.edits)),
             refusals=refusals,
@@ -117,13 +119,11 @@ def _with_doubts(report: FixReport, needs: Needs, spared: Mapping[str, Set[bytes
     return replace(report, unchecked=(*report.unchecked, item))
 
 
-def _without_command(finding: Finding, wheel: Path | None = None) -> Finding:
+def _without_command(finding: Finding, wheel: Path) -> Finding:
     """The advice to run `fix` on this wheel is spent. That about another wheel still holds."""
-
-    def is_spent(line: str) -> bool:
-        return line.startswith(fix_command.LEAD) and (wheel is None or wheel.name in line)
-
-    return replace(finding, fix="\n".join(x for x in finding.fix.split("\n") if not is_spent(x)))
+    project = Wheel.at(wheel).name
+    kept = tuple(remedy for remedy in finding.remedies if remedy.edited_project != project)
+    return replace(finding, remedies=kept)
 
 
 def _file_edits(draft: Draft, kept: Mapping[str, set[bytes]]) -> tuple[FileEdit, ...]:

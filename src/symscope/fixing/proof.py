@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from symscope.binary.model import text
-from symscope.fixing.edit import Edit, Edits
+from symscope.edits import Edit, Edits
 from symscope.fixing.results import Move
 from symscope.fixing.state import State
 from symscope.loader.model import Outcome
@@ -17,9 +17,9 @@ def objection(before: State, after: State, edits: Edits, aims: Collection[str]) 
     """Why the copy must not be written."""
     for finding in after.findings.values():
         if finding.id in aims and finding.severity != "note":
-            return f"after the edit, {_headline(finding)}"
+            return f"after the edit, {finding.headline}"
         if is_new(finding, before):
-            return f"the edit would bring a new finding: {_headline(finding)}"
+            return f"the edit would bring a new finding: {finding.headline}"
     for _, file, library in after.libraries():
         if left := edits.get(file, Edit()).hide & library.exported:
             return f"{file} would still export {text(min(left))}"
@@ -70,7 +70,3 @@ def moves(before: State, after: State, edits: Edits) -> Iterator[Move]:
 
 def _ends_of(name: bytes, ends: _Ends) -> tuple[str, ...]:
     return tuple(sorted(str(end) for end, names in ends.items() if name in names))
-
-
-def _headline(finding: Finding) -> str:
-    return finding.message.partition("\n")[0]

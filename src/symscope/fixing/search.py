@@ -8,8 +8,8 @@ from zipfile import ZipFile
 
 from symscope.binary.model import Format
 from symscope.binary.source import MalformedBinary
+from symscope.edits import Edit, Edits, UnsafeEdit, combined
 from symscope.fixing import aims, elf, macho, proof
-from symscope.fixing.edit import Edit, Edits, UnsafeEdit, combined
 from symscope.fixing.lookups import Lookups
 from symscope.fixing.needs import Needs
 from symscope.fixing.state import State

@@ -7,15 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from symscope.errors import InputError
-from symscope.inputs.gather import Inputs
 from symscope.inputs.targets import Selection
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Outcome
-from symscope.loader.scenarios import analyse
-from symscope.results import Finding, Unchecked
-from symscope.rules import unchecked
-from symscope.rules.checks import CHECK_RULES
-from symscope.rules.merging import merged_findings, merged_unchecked
+from symscope.pipeline import Pipeline, report_on
+from symscope.rules.merging import merged_reports
 
 # For each file, the names that end in each way: bound to a file, or an `Outcome` without one.
 BindingTable = dict[str, dict[str, set[bytes]]]
@@ -24,29 +20,22 @@ BindingTable = dict[str, dict[str, set[bytes]]]
 class State:
     def __init__(self, wheel: Path, selection: Selection) -> None:
         self.wheel = wheel
-        inputs = Inputs(replace(selection, targets=(str(wheel),)))
-        if inputs.targets.unreadable:
-            raise InputError("\n".join(map(str, inputs.targets.unreadable)))
+        pipeline = Pipeline(replace(selection, targets=(str(wheel),)))
+        if unreadable := pipeline.inputs.targets.unreadable:
+            raise InputError("\n".join(map(str, unreadable)))
         self.analyses = [
-            analyse(install)
-            for install in inputs
+            pipeline.analyse(install)
+            for install in pipeline.installs()
             if any(d.wheel == wheel for d in install.layout.distributions.values())
         ]
-        self._left_out = inputs.left_out
+        reports = [report_on(analysis) for analysis in self.analyses]
         self.findings_by_analysis = {
-            analysis: merged_findings(f for rule in CHECK_RULES for f in rule.check(analysis))
-            for analysis in self.analyses
+            analysis: report.findings
+            for analysis, report in zip(self.analyses, reports, strict=True)
         }
-
-    @cached_property
-    def findings(self) -> dict[str, Finding]:
-        each = (finding for found in self.findings_by_analysis.values() for finding in found)
-        return {finding.id: finding for finding in merged_findings(each)}
-
-    @property
-    def unchecked(self) -> tuple[Unchecked, ...]:
-        found = [item for analysis in self.analyses for item in unchecked.unchecked(analysis)]
-        return merged_unchecked([*found, *(unchecked.left_out(*x) for x in self._left_out.items())])
+        whole = merged_reports(reports)
+        self.findings = {finding.id: finding for finding in whole.findings}
+        self.unchecked = pipeline.unchecked(whole.unchecked)
 
     def holds(self, library: Library) -> bool:
         return library.owner is not None and library.owner.wheel == self.wheel

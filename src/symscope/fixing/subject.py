@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 
 from symscope.errors import InputError
 from symscope.index.progress import Progress, listener
+from symscope.index.settings import IndexOptions
 from symscope.inputs.environment import Environment
 from symscope.inputs.gather import Inputs
 from symscope.inputs.installed import metadata_folders, name_and_version
@@ -40,7 +41,10 @@ def _published(selection: Selection) -> Subject:
     """An installed package is fixed by way of the wheel of its release."""
     from symscope.index.client import Index  # the HTTP stack is slow to import
 
-    inputs = Inputs(selection)
+    # Here an index only says where that wheel is, so it doesn't keep the environment from choosing.
+    inputs = Inputs(replace(selection, companions=(), deps=False, index=IndexOptions()))
+    if inputs.targets.requirements:
+        inputs = Inputs(selection)
     environment, wheels = inputs.targets.environment, set()
     for install in inputs:
         for owner in install.layout.distributions.values():

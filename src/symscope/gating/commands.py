@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from symscope import checking
 from symscope.errors import NoSuchModule
 from symscope.gating import baseline as baselines
 from symscope.gating.config import Config, read_config
 from symscope.gating.gate import sift
-from symscope.inputs.keywords import Options, Target, Targets, strings
+from symscope.inputs.keywords import Options, Target, Targets, selection_of
+from symscope.inputs.targets import Selection
+from symscope.inputs.wheel import closing_wheels
 from symscope.overwrites import guarding_files, reads, writes
+from symscope.pipeline import Pipeline
 from symscope.results import Report, Stale, Unchecked
-from symscope.rules.merging import merged_findings, merged_unchecked
+from symscope.rules.merging import merged_reports
 from symscope.rules.wording import printable
+
+if TYPE_CHECKING:
+    from symscope.loader.analysis import Analysis
 
 
 @guarding_files()
@@ -31,7 +37,20 @@ def check(
 
     `config` holds the settings: by default the nearest pyproject.toml, and False for none.
     """
-    settings = read_config(config)
+    with closing_wheels():
+        selection = selection_of(targets, options)
+        return gated_report(selection, read_config(config), licenses, baseline, write_baseline)
+
+
+def gated_report(
+    selection: Selection,
+    settings: Config,
+    licenses: bool,
+    baseline: Target | None,
+    write_baseline: Target | None,
+    keep: "list[Analysis] | None" = None,
+) -> Report:
+    """The pipeline's report, as the settings and the baseline would have it."""
     accepting = write_baseline or baseline or settings.baseline
     if write_baseline:
         writes(Path(write_baseline), "--write-baseline")
@@ -42,45 +61,43 @@ def check(
     # A bad file is refused before the work.
     read = baselines.read_if_any if write_baseline else baselines.read_baseline
     entries = read(Path(accepting)) if accepting else {}
-    report = _in_every_order(
-        strings(targets), licenses, settings, with_companions(options, settings)
-    )
+
+    missing_licenses = None
+    if licenses:
+        from symscope.licensing.commands import findings_for  # slow to import
+
+        missing_licenses = partial(findings_for, config=settings.file or False)
+
+    selection = replace(selection, companions=(*selection.companions, *settings.companions))
+    report = Pipeline(selection).report(missing_licenses, keep)
+    if not selection.imports:
+        orders = (_in_order(replace(selection, imports=order)) for order in settings.import_orders)
+        report = merged_reports([report, *orders])
     if write_baseline:
         findings, unchecked, _ = sift(report.findings, report.unchecked, settings, {})
         entries = baselines.write_baseline(
             Path(write_baseline), replace(report, findings=findings, unchecked=unchecked)
         )
-    findings, unchecked, accepted = sift(report.findings, report.unchecked, settings, entries)
+    here = baselines.platforms_of(report.analysed)
+    findings, unchecked, accepted = sift(report.findings, report.unchecked, settings, entries, here)
     # A run of chosen imports says nothing of the other findings.
-    stale = () if options.get("imports") else tuple(_stale(report, settings, entries))
+    stale = () if selection.imports else tuple(_stale(report, settings, entries))
     return replace(report, findings=findings, unchecked=unchecked, accepted=accepted, stale=stale)
 
 
-def with_companions(options: Options, settings: Config) -> Options:
-    return {**options, "with_": (*strings(options.get("with_", ())), *settings.companions)}
-
-
-def _in_every_order(
-    targets: tuple[str, ...], licenses: bool, settings: Config, options: Options
-) -> Report:
-    report = checking.check(targets, licenses=licenses, config=settings.file or False, **options)
-    findings, unchecked = list(report.findings), list(report.unchecked)
-    for order in () if options.get("imports") else settings.import_orders:
-        try:
-            findings += checking.check(targets, **(options | {"imports": order})).findings
-        except NoSuchModule as error:
-            unchecked.append(
-                Unchecked(
-                    id=f"import-order:{','.join(order)}",
-                    message=printable(f"the order {', '.join(order)} needs {error.module}"),
-                    fix="add its package to `with`, or correct the name",
-                    files=(),
-                    libraries=(),
-                )
-            )
-    return replace(
-        report, findings=merged_findings(findings), unchecked=merged_unchecked(unchecked)
-    )
+def _in_order(selection: Selection) -> Report:
+    """What one of the settings' import orders adds."""
+    try:
+        return replace(Pipeline(selection).report(), analysed=())
+    except NoSuchModule as error:
+        gap = Unchecked(
+            id=f"import-order:{','.join(selection.imports)}",
+            message=printable(f"the order {', '.join(selection.imports)} needs {error.module}"),
+            fix="add its package to `with`, or correct the name",
+            files=(),
+            libraries=(),
+        )
+        return Report(findings=(), unchecked=(gap,), analysed=())
 
 
 def _stale(
@@ -89,7 +106,7 @@ def _stale(
     ids = {*(finding.id for finding in report.findings), *(item.id for item in report.unchecked)}
     here = baselines.platforms_of(report.analysed)
     for entry in entries.values():
-        if entry.id not in ids and here.issuperset(entry.platforms):
+        if entry.id not in ids and here.issuperset(entry.extents):
             yield Stale(id=entry.id, source="baseline")
     for ignore in (ignore for ignore in settings.ignores if not any(map(ignore.covers, ids))):
         from symscope.rules.checks import CHECK_RULES

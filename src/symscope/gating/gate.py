@@ -1,14 +1,17 @@
 """Findings as a project's settings and baseline would have them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-from symscope.gating.baseline import UNCHECKED, Entry
+from symscope.gating.baseline import Entry
 from symscope.gating.config import Config
+from symscope.gating.extent import UNCHECKED, extents_of
 from symscope.results import Accepted, Finding, Unchecked
 from symscope.rules.merging import SEVERITIES
-from symscope.rules.wording import printable
+from symscope.rules.wording import listing, printable
+
+_Item = TypeVar("_Item", Finding, Unchecked)
 
 
 class Sifted(NamedTuple):
@@ -22,28 +25,42 @@ def sift(
     unchecked: Sequence[Unchecked],
     config: Config,
     baseline: Mapping[str, Entry],
+    platforms: Collection[str] = (),
 ) -> Sifted:
-    accepted = []
+    """Take out what is ignored or accepted. `platforms` are those that the run looked at."""
+    accepted: list[Accepted] = []
 
-    def stays(item: Finding | Unchecked, severity: str) -> bool:
-        ignore = next((ignore for ignore in config.ignores if ignore.covers(item.id)), None)
-        entry = baseline.get(item.id)
-        if not (excuse := ignore or (entry if entry and entry.covers(severity) else None)):
-            return True
-        accepted.append(
-            Accepted(
-                id=item.id,
-                severity=severity,
-                message=item.message.partition("\n")[0],
-                by="ignore" if ignore else "baseline",
-                reason=printable(excuse.reason),
-            )
-        )
-        return False
+    def kept(items: Iterable[_Item]) -> Iterator[_Item]:
+        for item in items:
+            ignore = next((ignore for ignore in config.ignores if ignore.covers(item.id)), None)
+            entry = baseline.get(item.id)
+            news = list(entry.news(extents_of(item, platforms))) if entry else []
+            if excuse := ignore or (None if news else entry):
+                accepted.append(_accepted(item, "ignore" if ignore else "baseline", excuse.reason))
+            else:
+                yield _with_news(item, news) if news else item
 
-    graded = [replace(f, severity=config.severities.get(f.rule, f.severity)) for f in findings]
+    graded = [_graded(finding, config) for finding in findings]
     graded.sort(key=lambda finding: SEVERITIES.index(finding.severity))
-    kept = tuple(finding for finding in graded if stays(finding, finding.severity))
-    return Sifted(
-        kept, tuple(item for item in unchecked if stays(item, UNCHECKED)), tuple(accepted)
+    return Sifted(tuple(kept(graded)), tuple(kept(unchecked)), tuple(accepted))
+
+
+def _graded(finding: Finding, config: Config) -> Finding:
+    if not (severity := config.severities.get(finding.rule)):
+        return finding
+    parts = tuple(_graded(part, config) for part in finding.parts)
+    return replace(finding, severity=severity, parts=parts)
+
+
+def _accepted(item: Finding | Unchecked, by: Literal["ignore", "baseline"], why: str) -> Accepted:
+    severity, message = (
+        (item.severity, item.headline) if isinstance(item, Finding) else (UNCHECKED, item.message)
     )
+    return Accepted(id=item.id, severity=severity, message=message, by=by, reason=printable(why))
+
+
+def _with_news(item: _Item, news: Sequence[str]) -> _Item:
+    remark = printable(f"new since the baseline: {listing(news, 5)}")
+    if isinstance(item, Finding):
+        return replace(item, evidence=(*item.evidence, remark))
+    return replace(item, message=f"{item.message} ({remark})")

@@ -31,6 +31,9 @@ class Distribution:
     metadata: bytes = field(default=b"", repr=False)
     wheel: Path | None = None
     companion: bool = False  # given by `--with`: faults wholly inside it aren't reported
+    site: str = ""  # the folder that it is installed in, unless it is a wheel
+    # Whether an index has the wheel that was installed: not a local build, nor conda's.
+    is_published: bool = False
 
     @cached_property
     def requirements(self) -> tuple["Requirement", ...]:

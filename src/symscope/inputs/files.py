@@ -5,20 +5,21 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from io import FileIO
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple, Protocol
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from symscope.binary.source import Buffer
-from symscope.inputs.scratch import Scratch
+from symscope.errors import Error
 
 # What reading either kind of file can raise.
 READ_ERRORS = (OSError, BadZipFile)
 
 LARGEST_IN_MEMORY = 8 << 20
-_CHUNK = 1 << 20
+_CHUNK = 4 << 20
 # A member's header ends with the lengths of the two fields that follow it.
 LOCAL_HEADER = struct.Struct("<26xHH")
 
@@ -116,15 +117,27 @@ class WheelMember(NamedTuple):
         if self.size <= LARGEST_IN_MEMORY:
             yield self.read()
             return
-        with closing(Scratch()) as scratch:
+        with ExitStack() as opened:
+            with _scratch_errors():
+                scratch = opened.enter_context(TemporaryFile(buffering=0))
             for chunk in self._chunks():
-                scratch.add(chunk)
-            with _mapped(scratch.fileno()) as content:
-                yield content
+                with _scratch_errors():
+                    while chunk:
+                        chunk = chunk[scratch.write(chunk) :]
+            yield opened.enter_context(_mapped(scratch.fileno()))
 
     def _chunks(self) -> Iterator[bytes]:
         with zip_errors(), self.archive.open(self.info) as stream:
             yield from iter(lambda: stream.read(_CHUNK), b"")
+
+
+@contextmanager
+def _scratch_errors() -> Iterator[None]:
+    """A full scratch folder is no fault of the input's, so it is not among READ_ERRORS."""
+    try:
+        yield
+    except OSError as error:
+        raise Error(f"cannot write a scratch file: {error.strerror} (TMPDIR moves them)") from None
 
 
 def _mapped(descriptor: int) -> AbstractContextManager[Buffer]:

@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
+from symscope.binary.model import Kind
 from symscope.errors import InputError
 from symscope.index.cache_dir import cache_dir
 from symscope.index.progress import Progress, listener
@@ -19,8 +21,9 @@ from symscope.inputs.facts import Reader
 from symscope.inputs.install import Install
 from symscope.inputs.installed import metadata_folders, name_and_version
 from symscope.inputs.setting import Setting
-from symscope.inputs.targets import Selection, Wanted, sort_targets
-from symscope.inputs.tree import tree_path
+from symscope.inputs.targets import Selection, sort_targets
+from symscope.inputs.targets.model import Wanted
+from symscope.inputs.tree import host_path, tree_path
 from symscope.inputs.wheel import ForeignWheel, Wheel
 from symscope.overwrites import reads
 from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
@@ -52,6 +55,25 @@ class Inputs:
         self._settle_environment(named)
 
     def __iter__(self) -> Iterator[Install]:
+        is_empty = True
+        for install in chain(self._installs(), *map(self._installs_apart, self.targets.apart)):
+            is_empty = False
+            _refuse_inert_targets(install)
+            yield install
+        if is_empty and self.targets.unreadable:
+            raise InputError("\n".join(map(str, self.targets.unreadable)))
+
+    def _installs_apart(self, selection: Selection) -> Iterator[Install]:
+        """What was found in a folder, not named, cannot stop the rest."""
+        try:
+            inner = Inputs(selection)
+            self.targets.unreadable += inner.targets.unreadable
+            yield from inner._installs()
+            self.left_out |= inner.left_out
+        except InputError as error:
+            self.left_out[selection.targets[0]] = str(error)
+
+    def _installs(self) -> Iterator[Install]:
         targets = self.targets
         has_more_than_wheels = targets.is_on_disk or targets.requirements or targets.locks
         plans: dict[Machine, list[Wheel]] = {}
@@ -64,10 +86,6 @@ class Inputs:
         for machine, wheels in plans.items():
             for together in machines.installable_sets([*wheels, *self._fetch(machine, wheels)]):
                 yield self._setting.install(machine, together)
-
-    def refuse_if_nothing_was_read(self, has_results: bool) -> None:
-        if self.targets.unreadable and not has_results:
-            raise InputError("\n".join(map(str, self.targets.unreadable)))
 
     def _settle_environment(self, named: Environment | None) -> None:
         """Decide whether the user's environment takes part, and which of its packages are meant."""
@@ -103,7 +121,8 @@ class Inputs:
 
     def _take_installed(self, environment: Environment) -> bool:
         """Let the installed packages answer the requirements that they satisfy."""
-        if not self.targets.requirements:
+        # With an index option, the question is about the files that it leads to.
+        if not self.targets.requirements or self.targets.names_an_index:
             return False
         from symscope.index.selection import applies  # slow to import
 
@@ -111,14 +130,14 @@ class Inputs:
         sites = map(tree_path, reversed(environment.site_dirs))
         versions = dict(name_and_version(f) for site in sites for f in metadata_folders(site))
         # Two versions of one project are compared as wheels: an environment holds only one.
-        for want in self.targets.requirements:
+        constraints = [Wanted(constraint, True) for constraint in self.targets.constraints]
+        for want in (*self.targets.requirements, *constraints):
             if applies(want.requirement, machine) and not _is_met(want, versions):
                 versions.pop(canonicalize_name(want.requirement.name), None)
         met = [want for want in self.targets.requirements if _is_met(want, versions)]
         self.targets.requirements = [w for w in self.targets.requirements if w not in met]
-        self._setting.chosen = frozenset(
-            canonicalize_name(want.requirement.name) for want in met if not want.companion
-        )
+        for want in sorted(met, key=lambda want: not want.companion):
+            self._setting.stand_ins[canonicalize_name(want.requirement.name)] = want.companion
         return bool(met)
 
     def _account_for_unused_wheels(self, plans: Mapping[Machine, Sequence[Wheel]]) -> None:
@@ -174,10 +193,19 @@ class Inputs:
         return downloaded.wheels
 
 
+def _refuse_inert_targets(install: Install) -> None:
+    for binary in filter(None, map(install.binaries.get, install.named_paths)):
+        if binary.images and all(image.kind is Kind.INERT for image in binary.images):
+            raise InputError(
+                f"{host_path(binary.path)}: nothing can load this {binary.images[0].format} file. "
+                "It is an object file, a core dump, debug information, or code for another device"
+            )
+
+
 def _is_met(want: Wanted, versions: Mapping[str, str]) -> bool:
     requirement = want.requirement
     version = versions.get(canonicalize_name(requirement.name))
     with suppress(InvalidVersion):
-        if version is not None and not requirement.url:
+        if version is not None and not (requirement.url or want.hashes):
             return requirement.specifier.contains(version, prereleases=True)
     return False

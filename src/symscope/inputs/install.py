@@ -5,13 +5,12 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from symscope.binary.model import Image, Kind
 from symscope.inputs.distribution import Distribution
-from symscope.inputs.facts import Reader
+from symscope.inputs.facts import FactKind, Reader, T
 from symscope.inputs.files import DiskFile, File
 from symscope.inputs.layout import Layout
 from symscope.inputs.tree import host_path, is_within
@@ -29,7 +28,7 @@ _TEST_FOLDERS = frozenset("test tests testing testdata test_data testsuite fixtu
 _TEST_PROGRAM = re.compile(r"(test_\w+|\w+(_tests?|Tests?))(\.exe)?")
 # What else goes by a library's name: a linker script, an archive, a link saved as text, or the
 # `._` file in which macOS keeps a library's attributes.
-_STAND_IN = re.compile(
+_NOT_A_LIBRARY = re.compile(
     rb"\s*(/\*|INPUT|GROUP|OUTPUT_FORMAT)|!<arch>|\x00\x05\x16\x07|[\w./@+-]+\.(so|dylib)[\d.]*\Z"
 )
 
@@ -67,6 +66,10 @@ class Install:
     library_path: tuple[str, ...] = ()  # LD_LIBRARY_PATH or DYLD_LIBRARY_PATH
     # Binaries and package folders that were given as targets themselves.
     named_paths: tuple[str, ...] = ()
+    # The installed packages that answered a requirement, in place of a download.
+    stand_ins: tuple[str, ...] = ()
+    # Whether each download is what the configured index gives for its name and version.
+    downloads_by_name: bool = True
     _by_real_path: dict[str, Binary] = field(default_factory=dict)
 
     @property
@@ -82,11 +85,7 @@ class Install:
 
     @cached_property
     def _not_source(self) -> list[str]:
-        return [p for p in self.layout.owners if p.rpartition(".")[2] not in _SOURCE_SUFFIXES]
-
-    def reading_ahead(self) -> AbstractContextManager[None]:
-        files = self._candidates.values() if self.layout.has_wheels else ()
-        return self.reader.reading_ahead(filter(None, files))
+        return [*filter(may_be_native, self.layout.owners)]
 
     @cached_property
     def named_as_libraries(self) -> frozenset[str]:
@@ -96,8 +95,8 @@ class Install:
     def binaries(self) -> dict[str, Binary]:
         """The installed files that are native code, or should be. A link shares its target's."""
         files = {path: file for path, file in self._candidates.items() if file}
-        with self.reading_ahead():
-            native = [p for p, f in files.items() if any(self.reader.read(f)) or _poses(p, f)]
+        self.reader.read_all(files.values())
+        native = [p for p, f in files.items() if any(self.reader.read(f)) or _is_bad_copy(p, f)]
         found = {path: binary for path in native if (binary := self.binary_at(path))}
         return found | dict(self._dangling_modules(p for p in self._candidates if p not in files))
 
@@ -133,6 +132,10 @@ class Install:
             name = real_path if real_path in owners else spelt
             self._by_real_path[real_path] = Binary(name, file, owners.get(name), images, error)
         return self._by_real_path[real_path]
+
+    def ask(self, binary: Binary, kind: FactKind[T]) -> T | None:
+        """A fact that the loader has no use for, such as what a binary's strings say."""
+        return self.reader.ask(binary.file, kind)
 
     def image_of(self, binary: Binary) -> Image | None:
         """The slice that this machine would load."""
@@ -190,6 +193,10 @@ class Install:
         return claim.release if claim else platform.release
 
 
-def _poses(path: str, file: File) -> bool:
+def may_be_native(path: str) -> bool:
+    return path.rpartition(".")[2] not in _SOURCE_SUFFIXES
+
+
+def _is_bad_copy(path: str, file: File) -> bool:
     """Whether a file that is no binary is named like one, with no innocent explanation."""
-    return bool(_NATIVE_NAME.search(path)) and not _STAND_IN.match(file.read(256))
+    return bool(_NATIVE_NAME.search(path)) and not _NOT_A_LIBRARY.match(file.read(256))

@@ -55,7 +55,16 @@ def tags_of(folder: str) -> frozenset[Tag]:
 def distribution_at(folder: str, is_companion: IsCompanion) -> Distribution:
     name, version = name_and_version(folder)
     metadata = read_file(f"{folder}/{_METADATA_FILES[posixpath.splitext(folder)[1]]}")
-    return Distribution(name, version, tags_of(folder), metadata, None, is_companion(name))
+    is_conda = read_file(f"{folder}/INSTALLER").strip() == b"conda"
+    return Distribution(
+        name,
+        version,
+        tags_of(folder),
+        metadata,
+        companion=is_companion(name),
+        site=posixpath.dirname(folder),
+        is_published=not (is_conda or read_file(f"{folder}/direct_url.json")),
+    )
 
 
 def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
@@ -76,15 +85,19 @@ def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
     for path in filterfalse(layout.owners.__contains__, walk(site, layout.unreadable_folders)):
         top = path[len(site) + 1 :].partition("/")[0]
         if top not in tops:
-            tops[top] = stand_in(layout, top, is_companion)
+            tops[top] = unrecorded_owner(layout, site, top, is_companion)
         if owner := tops[top]:
             layout.owners[path] = owner
 
 
-def stand_in(layout: Layout, top: str, is_companion: IsCompanion) -> Distribution:
+def unrecorded_owner(
+    layout: Layout, site: str, top: str, is_companion: IsCompanion
+) -> Distribution:
     """The owner of `pkg/`, `pkg.libs/` or `pkg.abi3.so` when no metadata names one."""
     name = canonicalize_name(re.split(r"(?<=.)\.", top)[0]).strip("-") or top
-    return layout.distributions.setdefault(name, Distribution(name, companion=is_companion(name)))
+    return layout.distributions.setdefault(
+        name, Distribution(name, companion=is_companion(name), site=site)
+    )
 
 
 def uninstall(layout: Layout, name: str) -> None:
@@ -106,8 +119,10 @@ def _recorded(folder: str) -> list[str]:
     return []
 
 
-def walk(top: str, unreadable: dict[str, str]) -> Iterator[str]:
-    """Every file below a folder, through links but not into environments that lie within."""
+def walk(
+    top: str, unreadable: dict[str, str], environments: list[str] | None = None
+) -> Iterator[str]:
+    """Every file below a folder, through links. The environments within are only listed."""
     seen = {os.path.realpath(host_path(top))}
     pending = [top]
     while pending:
@@ -118,6 +133,8 @@ def walk(top: str, unreadable: dict[str, str]) -> Iterator[str]:
             unreadable[folder] = f"the folder cannot be listed ({error.strerror})"
             continue
         if folder != top and not entries.keys().isdisjoint(_ENVIRONMENT_MARKS):
+            if environments is not None:
+                environments.append(folder)
             continue
         for name in sorted(entries):
             path, entry = f"{folder}/{name}", entries[name]

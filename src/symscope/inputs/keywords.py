@@ -40,6 +40,7 @@ def selection_of(targets: Targets, options: Options) -> Selection:
         targets=strings(targets),
         companions=strings(options.get("with_", ())),
         requirement_files=strings(options.get("requirements", ())),
+        imports=strings(options.get("imports", ())),
         deps=options.get("deps", False),
         platform=options.get("platform"),
         python=os.fspath(python) if python else None,

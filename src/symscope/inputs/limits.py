@@ -1,6 +1,6 @@
 """How large a wheel may be. Each limit is far above real wheels; docs/limits.md lists them."""
 
-import zipfile
+from io import BufferedReader
 from operator import attrgetter
 from pathlib import Path
 from zipfile import ZIP_BZIP2, ZIP_LZMA, BadZipFile, ZipFile, ZipInfo
@@ -33,14 +33,15 @@ def _hold(what: str, amount: int, limit: int, unit: str = "bytes") -> None:
         raise OverLimit(what, amount, limit, unit)
 
 
-def check_directory(path: Path) -> None:
-    """Before zipfile builds an object for each member."""
-    with path.open("rb") as stream:
-        # Its own reader, so that no crafted ending shows us one record and zipfile another.
-        end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
-    if end:
-        _hold("it has", end[4], MOST_MEMBERS, "members")
-        _hold("its list of members takes", end[5], LARGEST_DIRECTORY)
+class WheelFile(BufferedReader):
+    """Refuses an oversized list of members, which zipfile reads in one piece as it opens a file."""
+
+    is_opening = True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.is_opening and size:
+            _hold("its list of members takes", size, LARGEST_DIRECTORY)
+        return super().read(size)
 
 
 def check_members(archive: ZipFile, path: Path) -> None:

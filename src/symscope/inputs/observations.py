@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from symscope.inputs.files import DiskFile, stamp_from
@@ -22,47 +22,48 @@ class Observations:
         self._stamps: dict[str, str] = {}
         self._newest_change = 0.0
         self._infos: dict[str, os.stat_result | None] = {}
+        self._names: dict[str, list[str]] = {}  # of each folder that was listed
         # A run without the cache never asks for the stamps, so they are made late.
         self._unstamped: dict[tuple[str, str], None] = {}
 
     def _info(self, path: str) -> os.stat_result | None:
         if path not in self._infos:
             self._infos[path] = _stat(path)
+            self._unstamped[_KIND, path] = None
         return self._infos[path]
-
-    def _note(self, lead: str, path: str) -> os.stat_result | None:
-        self._unstamped[lead, path] = None
-        return self._info(path)
 
     def stamped(self) -> Stamped:
         """All that was seen so far, each file as it was then. Later calls only append."""
         for lead, path in self._unstamped:
+            if lead == _ENTRIES:
+                self._stamps.setdefault(lead + path, _listing_stamp(self._names.get(path, ())))
+                continue
             info = self._infos[path]
-            self._stamps.setdefault(lead + path, _stamp(lead, info))
-            if info and (lead == _ENTRIES or not stat.S_ISDIR(info.st_mode)):
+            self._stamps.setdefault(lead + path, _kind_stamp(info))
+            if info and not stat.S_ISDIR(info.st_mode):
                 self._newest_change = max(self._newest_change, info.st_mtime, info.st_ctime)
         self._unstamped.clear()
         return Stamped(self._stamps, self._newest_change)
 
     def mode(self, path: str) -> int:
         """0 if nothing is there."""
-        info = self._note(_KIND, path)
+        info = self._info(path)
         return info.st_mode if info else 0
 
     def file(self, path: str) -> DiskFile | None:
-        info = self._note(_KIND, path)
+        info = self._info(path)
         return DiskFile(path, info.st_size) if info and stat.S_ISREG(info.st_mode) else None
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
         """An answer that needs all of them, or the absence of one, must call `rely_on_entries`."""
-        self._info(folder)  # before it is listed, so that no change falls in between
-        try:
-            return list(os.scandir(folder))
-        except (OSError, ValueError):
-            return []
+        found = _entries(folder)
+        self._names.setdefault(folder, [entry.name for entry in found])
+        return found
 
     def rely_on_entries(self, folder: str) -> None:
-        self._note(_ENTRIES, folder)
+        if folder not in self._names:
+            self.entries(folder)
+        self._unstamped[_ENTRIES, folder] = None
 
     def link_target(self, path: str) -> str:
         """Empty if it is no link."""
@@ -70,10 +71,25 @@ class Observations:
 
 
 def still_hold(stamps: Mapping[str, str]) -> bool:
-    return all(
-        stamp == (_target(key[1:]) if key[0] == _TARGET else _stamp(key[0], _stat(key[1:])))
-        for key, stamp in stamps.items()
-    )
+    return all(stamp == _stamp_now(key[0], key[1:]) for key, stamp in stamps.items())
+
+
+def _stamp_now(lead: str, path: str) -> str:
+    if lead == _ENTRIES:
+        return _listing_stamp(entry.name for entry in _entries(path))
+    return _target(path) if lead == _TARGET else _kind_stamp(_stat(path))
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except (OSError, ValueError):
+        return []
+
+
+def _listing_stamp(names: Iterable[str]) -> str:
+    """Without `__pycache__`, which any import may add."""
+    return "/".join(sorted(name for name in names if name != "__pycache__"))
 
 
 def _stat(path: str) -> os.stat_result | None:
@@ -85,8 +101,8 @@ def _stat(path: str) -> os.stat_result | None:
     return status
 
 
-def _stamp(lead: str, info: os.stat_result | None) -> str:
-    if info and lead == _KIND and stat.S_ISDIR(info.st_mode):
+def _kind_stamp(info: os.stat_result | None) -> str:
+    if info and stat.S_ISDIR(info.st_mode):
         return "folder"
     return stamp_from(info) if info else ""
 

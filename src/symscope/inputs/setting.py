@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from symscope.binary.model import Kind
@@ -12,7 +12,7 @@ from symscope.inputs.environment import Environment
 from symscope.inputs.facts import Reader
 from symscope.inputs.files import DiskFile
 from symscope.inputs.install import Binary, Install
-from symscope.inputs.installed import IsCompanion, add_folder, stand_in, uninstall
+from symscope.inputs.installed import IsCompanion, add_folder, uninstall, unrecorded_owner
 from symscope.inputs.layout import Layout, empty_layout
 from symscope.inputs.targets import Targets
 from symscope.inputs.tree import Tree, host_path, is_within, tree_path
@@ -34,8 +34,8 @@ class Setting:
     reader: Reader
     sysroot: str | None
     has_fixed_floor: bool
-    # The installed packages that requirements name.
-    chosen: frozenset[str] = frozenset()
+    # The installed packages that answer a requirement, and whether each is only a companion.
+    stand_ins: dict[str, bool] = field(default_factory=dict)
 
     def layout(self, machine: Machine, wheels: Sequence[Wheel]) -> Layout:
         if self.targets.is_on_disk:
@@ -64,6 +64,8 @@ class Setting:
             has_real_system=uses_host or bool(self.sysroot),
             is_environment=targets.environment is not None,
             has_fixed_floor=self.has_fixed_floor,
+            stand_ins=tuple(sorted(self.stand_ins)),
+            downloads_by_name=targets.downloads_by_name,
             named_paths=tuple(map(tree_path, (*named, *targets.packages_in_environment))),
         )
         if uses_host and platform.system in _LIBRARY_PATH:
@@ -95,12 +97,13 @@ class Setting:
             add_folder(layout, site, self._is_context)
         for path in binaries:
             if path not in layout.owners:
-                top = posixpath.relpath(path, _import_root(path)).partition("/")[0]
-                layout.owners[path] = stand_in(layout, top, _always(True))
+                root = _import_root(path)
+                top = posixpath.relpath(path, root).partition("/")[0]
+                layout.owners[path] = unrecorded_owner(layout, root, top, _always(True))
         return layout
 
     def _is_context(self, name: str) -> bool:
-        return not self.targets.whole_environment and name not in self.chosen
+        return not self.targets.whole_environment and self.stand_ins.get(name, True)
 
 
 def interpreter_of(environment: Environment, install: Install) -> Binary | None:

@@ -3,7 +3,6 @@
 Paths are absolute and use `/` on every host; `C:\\x` is `/C:/x`. Nothing is unpacked.
 """
 
-import hashlib
 import os
 import posixpath
 import stat
@@ -28,6 +27,14 @@ def tree_path(path: Path | str) -> str:
 
 def host_path(path: str) -> str:
     return path[1:] if sys.platform == "win32" and path[2:3] == ":" else path
+
+
+def typed_path(path: str) -> str:
+    """A path of a tree as a user would type it: relative, if it is below the working folder."""
+    here = tree_path(".")
+    is_below = is_within(path, here) and here != "/"
+    shown = posixpath.relpath(path, here) if is_below else host_path(path)
+    return f"./{shown}" if shown.startswith("-") else shown
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -57,8 +64,8 @@ class Tree:
 
     def identity(self) -> object:
         """Equal for two trees that show the same, as long as the disk doesn't change."""
-        laid = hashlib.sha256(ascii([f.stamp for f in self._laid.values()]).encode())
-        return self._root, self._exposed, sorted(self._removed), laid.hexdigest()
+        laid = [file.stamp for file in self._laid.values()]
+        return self._root, self._exposed, sorted(self._removed), laid
 
     def _changed(self) -> None:
         if self._has_answered:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
+from io import FileIO
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
@@ -73,8 +74,9 @@ class Wheel:
             if self.path.exists() and not self.path.is_file():
                 raise OSError("it is no regular file")  # a pipe would block for ever
             with zip_errors(), ExitStack() as unless_sound:
-                limits.check_directory(self.path)
-                archive = unless_sound.enter_context(ZipFile(self.path))
+                file = unless_sound.enter_context(limits.WheelFile(FileIO(str(self.path))))
+                archive = unless_sound.enter_context(ZipFile(file))
+                file.is_opening = False
                 limits.check_members(archive, self.path)
                 _opened.get(ExitStack()).enter_context(unless_sound.pop_all())
                 return archive

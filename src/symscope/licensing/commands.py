@@ -12,21 +12,21 @@ from symscope.binary.linkable import STATIC_SUFFIXES
 from symscope.components.entries import Component, known_libraries, users_libraries
 from symscope.components.identify import Identifier
 from symscope.errors import InputError
-from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Install
 from symscope.inputs.keywords import Options, Target, Targets, selection_of, strings
 from symscope.inputs.rewrite import destination
 from symscope.inputs.targets import Selection
 from symscope.inputs.wheel import closing_wheels
 from symscope.licensing import missing_license, repair, sbom
+from symscope.licensing.results import Component as Embedded
 from symscope.licensing.results import LicenseReport
 from symscope.licensing.sources import Sources
 from symscope.licensing.survey import Survey, survey_of_archive, surveys
 from symscope.overwrites import guarding_files, reads
+from symscope.pipeline import Pipeline
 from symscope.results import Analysed, Finding, Unchecked
-from symscope.rules import unchecked, unreadable_file
+from symscope.rules import input_gaps, unreadable_file
 from symscope.rules.merging import merged_findings, merged_unchecked
-from symscope.rules.summary import summary_of
 from symscope.rules.wording import listing, printable
 from symscope.toml_files import SettingsChoice, settings_file
 
@@ -84,17 +84,17 @@ def _read(
     found = [survey_of_archive(Path(archive), identifier, sources) for archive in archives]
     reading = _Reading([], [], [], [])
     if selection:
-        inputs = Inputs(selection)
-        for wheel in inputs.targets.wheels:
+        pipeline = Pipeline(selection)
+        for wheel in pipeline.inputs.targets.wheels:
             if output_dir and not wheel.companion:
                 destination(wheel.path, output_dir)  # refuses a clash before the work
-        for install in inputs:
+        for install in pipeline.installs():
             found += surveys(install, identifier, sources)
             reading.findings.extend(_damaged_binaries(install))
-            reading.analysed.append(summary_of(install))
-        inputs.refuse_if_nothing_was_read(bool(reading.analysed or archives))
-        reading.findings.extend(map(unreadable_file.for_wheel, inputs.targets.unreadable))
-        reading.unchecked.extend(unchecked.left_out(*item) for item in inputs.left_out.items())
+        gaps = input_gaps.report(pipeline.inputs)
+        reading.findings.extend(gaps.findings)
+        reading.unchecked.extend(gaps.unchecked)
+        reading.analysed.extend(pipeline.analysed)
     # A universal wheel is analysed for each of its machines, and has one list.
     reading.surveys.extend(
         {survey.owner.wheel or survey.owner: survey for survey in found}.values()
@@ -128,6 +128,14 @@ def findings_for(install: Install, config: SettingsChoice) -> tuple[list[Finding
     """What `check --licenses` adds."""
     found = list(surveys(install, _identifier(config), Sources(None, None)))
     return list(_findings_of(found)), list(_unchecked_of(found))
+
+
+def components_in(installs: Iterable[Install], config: SettingsChoice) -> tuple[Embedded, ...]:
+    """What the page lists. A universal wheel is in several installs, and has one list."""
+    identifier, sources = _identifier(config), Sources(None, None)
+    found = (survey for install in installs for survey in surveys(install, identifier, sources))
+    distinct = {survey.owner.wheel or survey.owner: survey for survey in found}
+    return tuple(dict.fromkeys(c for survey in distinct.values() for c in survey.components))
 
 
 def _findings_of(found: Iterable[Survey], has_sources: bool = False) -> Iterator[Finding]:

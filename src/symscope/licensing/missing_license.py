@@ -40,6 +40,7 @@ def check(components: Sequence[Component], has_sources: bool = False) -> Iterato
             "for a wheel that is already built, also pass --output-dir DIR",
         ],
         files=[file for component in lacking for file in component.files],
+        libraries=names,
     )
 
 

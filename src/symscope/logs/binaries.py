@@ -1,5 +1,6 @@
 """From the log to the binaries: a cause's suspicion, checked against what `--with` names."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,8 +14,10 @@ from symscope.binary.names import library_stem
 from symscope.binary.read_contents import read_contents
 from symscope.binary.source import MalformedBinary
 from symscope.components.catalogue import component_of
+from symscope.errors import NothingToCheck
 from symscope.inputs.files import READ_ERRORS
 from symscope.inputs.install import Binary
+from symscope.inputs.targets import Selection, sort_targets
 from symscope.linker.build_tree import BuildTree
 from symscope.linker.files import Files
 from symscope.linking import link
@@ -22,15 +25,14 @@ from symscope.loader.analysis import Analysis
 from symscope.logs.causes import Cause
 from symscope.logs.names import Name
 from symscope.logs.wording import Confirmation, leaf_of, names_in, words_of
+from symscope.pipeline import findings_in
 from symscope.results import Finding
 from symscope.rules import unchecked
-from symscope.rules.checks import CHECK_RULES
 from symscope.rules.merging import merged_findings
-from symscope.rules.wording import count, listing
+from symscope.rules.wording import count, listing, release
 from symscope.views import why
 from symscope.views.patterns import SymbolPattern
 
-_LIBRARY = re.compile(r"(?i)(?<!\S)[\w.+-]+[.](?:dll|dylib|so[.\d]*)\b")
 _MOST_NAMES = 20
 _MOST_FINDINGS = 3
 _BUILD_FILES = ("build.ninja", "CMakeCache.txt")
@@ -44,6 +46,16 @@ class _Export(NamedTuple):
 
 def is_build_tree(target: str) -> bool:
     return any(Path(target, name).is_file() for name in _BUILD_FILES)
+
+
+def is_unlinked(target: str) -> bool:
+    """Whether a target is only searched for objects and archives, and not loaded."""
+    if os.path.isdir(target) and not is_build_tree(target):
+        try:
+            sort_targets(Selection((target,)))
+        except NothingToCheck:
+            return True
+    return is_build_tree(target)
 
 
 class Binaries:
@@ -63,12 +75,12 @@ class Binaries:
         elif cause.kind.inspect == "library":
             self._add_library(found, cause)
         for finding in self._related_findings(cause, names)[:_MOST_FINDINGS]:
-            headline, *more = finding.message.splitlines()
-            found.evidence.extend([f"the binaries show {finding.rule}: {headline}", *more])
-            found.fixes.extend(line for line in finding.fix.splitlines() if line not in found.fixes)
+            found.evidence.append(f"the binaries show {finding.rule}: {finding.headline}")
+            found.evidence.extend(finding.evidence)
+            found.fixes.extend(remedy for remedy in finding.remedies if remedy not in found.fixes)
             found.files.extend(finding.files[:2])
             if finding.rule == "missing-library":
-                found.libraries.extend(_LIBRARY.findall(headline))
+                found.libraries.extend(finding.libraries)
         if not found.evidence:
             found.evidence.append("the binaries that were given show nothing of this")
         return found
@@ -170,8 +182,7 @@ class Binaries:
 
     @cached_property
     def _findings(self) -> tuple[Finding, ...]:
-        found = [f for analysis in self._analyses for r in CHECK_RULES for f in r.check(analysis)]
-        return merged_findings(found)
+        return merged_findings(f for analysis in self._analyses for f in findings_in(analysis))
 
     @cached_property
     def _link_findings(self) -> list[Finding]:
@@ -185,12 +196,19 @@ class Binaries:
             found += self._link_findings
         about = [f for f in found if any(Name(s).qualified in wanted for s in f.symbols[:2000])]
         words = [leaf_of(cause.fields.get(k, "")) for k in ("library", "version", "component")]
-        about = about or [f for f in found if any(word and word in f.message for word in words)]
+        about = about or [f for f in found if _is_about(f, list(filter(None, words)))]
         if about or names or any(words):
             return about
         return [f for f in found if _concerns(f.files, cause)] or [
             f for f in found if f.severity == "error"
         ]
+
+
+def _is_about(finding: Finding, words: list[str]) -> bool:
+    """Whether a library, a file or a symbol version of the finding has one of these in its name."""
+    versions = [f"{family}_{release(number)}" for family, number in finding.floors]
+    names = [*finding.libraries, *finding.files, *versions]
+    return any(word in name for word in words for name in names)
 
 
 class _OfLibrary(SymbolPattern):

@@ -6,7 +6,7 @@ from typing import Unpack, cast
 
 from symscope.components.suppliers import supplying_project
 from symscope.errors import InputError
-from symscope.inputs.keywords import MachineOptions, Options, Target, Targets, strings
+from symscope.inputs.keywords import MachineOptions, Options, Target, Targets, selection_of, strings
 from symscope.inputs.wheel import closing_wheels
 from symscope.logs import events, versions
 from symscope.logs.causes import Cause, judge, merged
@@ -133,19 +133,22 @@ def _confirmations(
 ) -> tuple[dict[Cause, Confirmation], list[Unchecked]]:
     if not targets:
         return {}, []
-    from symscope.api import Survey  # the loaders are slow to import
-    from symscope.logs.binaries import Binaries, is_build_tree
+    from symscope.logs.binaries import Binaries, is_unlinked  # these are slow to import
+    from symscope.pipeline import Pipeline
+    from symscope.rules import input_gaps, unreadable_file
 
     chosen = cast(Options, {key: value for key, value in options.items() if value is not None})
     # A requirement is meant for the machine that wrote the log, which may not be this one.
     if causes and not any(map(os.path.exists, targets)):
         chosen = cast(Options, machine_flags(causes[0].first.surroundings) | chosen)
-    installed = [target for target in targets if not is_build_tree(target)]
-    survey = Survey(installed, chosen) if installed else None
+    installed = [target for target in targets if not is_unlinked(target)]
+    pipeline = Pipeline(selection_of(installed, chosen)) if installed else None
+    analyses = list(pipeline.analyses()) if pipeline else []
     folders = [t for t in targets if os.path.isdir(t) and not os.path.isfile(f"{t}/pyvenv.cfg")]
-    binaries = Binaries(list(survey or ()), folders)
+    binaries = Binaries(analyses, folders)
     found = {cause: confirmed for cause in causes if (confirmed := binaries.confirm(cause))}
-    return found, list(survey.not_analysed()) if survey else []
+    damaged = [finding for analysis in analyses for finding in unreadable_file.check(analysis)]
+    return found, [*pipeline.unchecked(map(input_gaps.as_unchecked, damaged))] if pipeline else []
 
 
 def _lenders(causes: list[Cause], confirmations: list[Confirmation]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from symscope.logs.machine import machine_flags
 from symscope.logs.names import Name
 from symscope.logs.results import LogFinding, LogLine
 from symscope.logs.versions import Versions
+from symscope.results import Location, Remedy
 from symscope.rules.wording import count, listing, printable
 
 _FILES = ("library", "file", "other")
@@ -25,7 +26,7 @@ class Confirmation(NamedTuple):
     """What the binaries add."""
 
     evidence: list[str]
-    fixes: list[str]
+    fixes: list[Remedy | str]
     files: list[str]
     lenders: dict[str, str]
     libraries: list[str]  # that the log left nameless
@@ -62,9 +63,11 @@ def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None)
         id=":".join(filter(None, cause.identity)),
         rule=kind.name,
         severity="error",
-        message="\n".join(map(printable, [next(_filled(kind.headlines, words)), *evidence])),
+        headline=printable(next(_filled(kind.headlines, words))),
+        evidence=tuple(map(printable, evidence)),
+        locations=(Location(file=cause.log, line=here.line),),
         why=kind.cause,
-        fix="\n".join(map(printable, fixes)),
+        remedies=tuple(Remedy(text=printable(f)) if isinstance(f, str) else f for f in fixes),
         files=tuple(dict.fromkeys(filter(None, files))),
         symbols=tuple(name.printed for name in names),
         log=cause.log,

@@ -1,11 +1,9 @@
-"""From targets and their report to the page."""
+"""From a check's report and its analyses to the page."""
 
-from typing import Unpack
+from collections.abc import Sequence
 
-from symscope.api import Survey
-from symscope.inputs.keywords import Options, Targets, strings
-from symscope.inputs.wheel import closing_wheels
-from symscope.licensing.commands import licenses
+from symscope.licensing.commands import components_in
+from symscope.loader.analysis import Analysis
 from symscope.page.document import document
 from symscope.page.process import process_of
 from symscope.page.symbols import SymbolTable
@@ -13,16 +11,11 @@ from symscope.results import Report
 from symscope.toml_files import SettingsChoice
 
 
-@closing_wheels()
-def page(
-    report: Report, targets: Targets = (), config: SettingsChoice = None, **options: Unpack[Options]
-) -> str:
-    """The HTML for a `check` of these targets that gave this report."""
-    targets = strings(targets)  # they are read twice
+def page(report: Report, analyses: Sequence[Analysis], config: SettingsChoice) -> str:
+    """The wheels of the analyses must still be open."""
     processes, table = [], SymbolTable()
-    for analysis in Survey(targets, options):
+    for analysis in analyses:
         processes.append(process_of(analysis, report))
         table.add(analysis, processes[-1])
-    return document(
-        report, processes, table, licenses(targets, config=config, **options).components
-    )
+    components = components_in([analysis.install for analysis in analyses], config)
+    return document(report, processes, table, components)

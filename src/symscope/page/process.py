@@ -72,7 +72,7 @@ def _flows(analysis: Analysis, report: Report) -> Iterator[Flow]:
     positions = {finding.id: position for position, finding in enumerate(report.findings)}
     for cause in captures.causes(analysis):
         rule = split_library.RULE if cause.is_split else interposed_library.RULE
-        position = positions.get(rule.finding("note", cause.subject, "", files=()).id)
+        position = positions.get(rule.id_of(cause.subject))
         for capture in cause.captures:
             yield Flow(
                 component=capture.component.name,

@@ -8,7 +8,7 @@ from symscope.patching.hunks import LINE_ENDINGS
 from symscope.patching.series import Verdict
 from symscope.patching.styles import Style
 from symscope.patching.tags import NAME, Tag
-from symscope.results import Finding
+from symscope.results import Finding, Location
 from symscope.rules.rule import Rule
 from symscope.rules.wording import listing
 
@@ -55,7 +55,7 @@ def _upstream_status(patch: Examined) -> Iterator[Finding]:
         evidence=evidence,
         why=f"{style.title}'s form takes {listing(forms, len(forms), 'or')}.",
         fix=[advice, tag.corrected],
-        files=[patch.name],
+        files=[Location(file=patch.name, line=tag.line)],
     )
 
 
@@ -72,7 +72,7 @@ def _conflict(patch: Examined) -> Iterator[Finding]:
             evidence=[*map(describe, steps), *upstream],
             why="It applies neither forwards nor in reverse.",
             fix=[fix],
-            files=[patch.name, *(step.file for step in steps)],
+            files=[Location(file=patch.name, line=steps[0].line), *(step.file for step in steps)],
         )
 
 
@@ -88,7 +88,7 @@ def _already_upstream(patch: Examined) -> Iterator[Finding]:
         evidence=[] if is_whole else [f"already upstream: {describe(step)}" for step in steps],
         why="The source has these changes, so applying the patch as it is would fail.",
         fix=["drop the patch" if is_whole else "drop those parts from the patch"],
-        files=[patch.name, *(step.file for step in steps)],
+        files=[Location(file=patch.name, line=steps[0].line), *(step.file for step in steps)],
     )
 
 

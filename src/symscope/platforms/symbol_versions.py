@@ -55,3 +55,9 @@ def is_promised(version: str, arch: str, release: Release | None) -> bool:
     first = first_release_with(version, arch)
     floor = release or newest_release()
     return first is None or first <= floor or (first == FUTURE and floor > newest_release())
+
+
+def numbered(version: str) -> tuple[str, tuple[int, ...]]:
+    """`GLIBC_2.34` as its family and its number. A version without a number is its own family."""
+    match = re.fullmatch(r"(.+?)_(\d{1,9}(?:\.\d{1,9})*)", version)
+    return (match[1], _numbers(match[2])) if match else (version, (0,))

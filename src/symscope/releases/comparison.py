@@ -17,7 +17,7 @@ from symscope.releases.pairing import Pair, pair_inventories, pair_libraries
 from symscope.releases.results import Diff, Inventory, LibraryChange, PackageChange, Snapshot
 from symscope.releases.sides import fits_any_machine, hints_of, read_side
 from symscope.releases.spelling import platform_named, spelling_of
-from symscope.results import Finding, Unchecked
+from symscope.results import Finding, Location, Remedy, Unchecked
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.wording import listing, printable
 
@@ -101,11 +101,11 @@ def _unreadable(gaps: Iterable[Unchecked], side: str) -> Iterator[Finding]:
             id=item.id,
             rule=UNREADABLE,
             severity="error",
-            message=printable(f"in the {side} target, {item.message}"),
+            headline=printable(f"in the {side} target, {item.message}"),
             why="what it exports and needs is unknown, so it may have changed in any way.",
-            fix=printable(item.fix),
+            remedies=(Remedy(text=printable(item.fix)),),
             files=item.files,
-            symbols=(),
+            locations=tuple(Location(file=file) for file in item.files),
         )
 
 

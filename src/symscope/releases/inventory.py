@@ -5,16 +5,14 @@ from collections.abc import Iterator
 
 from symscope.binary.model import Format, Image, Kind, Trait, text
 from symscope.binary.names import library_stem
-from symscope.errors import InputError
-from symscope.inputs.gather import Inputs
 from symscope.inputs.install import Binary, Install
 from symscope.inputs.targets import Selection
+from symscope.pipeline import Pipeline
 from symscope.platforms.symbol_versions import first_release_with
 from symscope.releases.results import Inventory, Library, Package, Snapshot
 from symscope.releases.snapshot_file import VERSION
 from symscope.results import Analysed, Unchecked
-from symscope.rules import unchecked, unreadable_file
-from symscope.rules.merging import merged_unchecked
+from symscope.rules import unreadable_file
 from symscope.rules.wording import package, printable, release
 
 UNREADABLE = unreadable_file.RULE.name
@@ -26,18 +24,14 @@ class Reading:
     """A target's own binaries, an install at a time, and an account of those not read."""
 
     def __init__(self, selection: Selection) -> None:
-        self._inputs = Inputs(selection)
+        self._pipeline = Pipeline(selection)
         self._gaps: list[Unchecked] = []
         self._read: set[str] = set()
         self._foreign: dict[str, Image] = {}
 
     def __iter__(self) -> Iterator[tuple[Install, dict[Binary, Image]]]:
-        is_empty = True
-        for install in self._inputs:
-            is_empty = False
+        for install in self._pipeline.installs():
             yield install, dict(self._images(install))
-        if is_empty and self._inputs.targets.unreadable:
-            raise InputError("\n".join(map(str, self._inputs.targets.unreadable)))
 
     def _images(self, install: Install) -> Iterator[tuple[Binary, Image]]:
         binaries = dict.fromkeys(install.with_test_programs.values())
@@ -60,10 +54,7 @@ class Reading:
             self._gaps.append(not_read(UNREADABLE, install.layout.display(path), cause))
 
     def unchecked(self) -> tuple[Unchecked, ...]:
-        wheels = map(unreadable_file.for_wheel, self._inputs.targets.unreadable)
-        found = [*self._gaps, *map(unchecked.unreadable, wheels)]
-        found += [unchecked.left_out(*item) for item in self._inputs.left_out.items()]
-        found += [
+        foreign = [
             Unchecked(
                 id=f"other-machine:{library_stem(name)}",
                 message=printable(f"{name} was left out: it is {image.format} for {image.arch}"),
@@ -74,7 +65,7 @@ class Reading:
             for name, image in self._foreign.items()
             if name not in self._read
         ]
-        return merged_unchecked(found)
+        return self._pipeline.unchecked([*self._gaps, *foreign])
 
 
 def not_read(kind: str, file: str, cause: str) -> Unchecked:

@@ -11,7 +11,7 @@ from symscope.binary.coff.object import IMPORT_PREFIX
 from symscope.binary.linkable import STATIC_SUFFIXES, Linkage, ObjectFile
 from symscope.binary.model import Format, Image, Lookup, Use, text
 from symscope.binary.source import MalformedBinary
-from symscope.errors import InputError
+from symscope.errors import InputError, NothingToCheck
 from symscope.inputs.environment import environment_around, is_environment
 from symscope.inputs.targets import Selection
 from symscope.linker.files import Files, StaticLibrary
@@ -78,8 +78,12 @@ def read_own_code(target: str, base: Selection, hints: Sequence[Hint] = ()) -> O
             return own
         if path.suffix.lower() in STATIC_SUFFIXES:
             raise InputError(f"{target}: not an archive or an object")
-    for selection in selections(target, base, hints):
-        _add_linked(own, Reading(selection))
+    try:
+        for selection in selections(target, base, hints):
+            _add_linked(own, Reading(selection))
+    except NothingToCheck:
+        if not any(_static_files(path)):
+            raise
     if path.is_dir() and not (is_environment(path) or environment_around(path)):
         for found in _static_files(path):
             name = found.relative_to(path).as_posix()

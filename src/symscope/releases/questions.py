@@ -7,17 +7,13 @@ from typing import NamedTuple, Protocol
 
 from symscope.binary.model import Trait, text
 from symscope.errors import InputError
-from symscope.inputs.gather import Inputs
 from symscope.inputs.targets import Selection
-from symscope.loader.scenarios import analyse
+from symscope.pipeline import Pipeline
 from symscope.releases.comparison import compare
 from symscope.releases.inventory import Reading, is_unreadable, take_snapshot
 from symscope.releases.own_code import OwnCode
 from symscope.releases.results import Snapshot
 from symscope.results import Finding, Unchecked
-from symscope.rules import unchecked
-from symscope.rules.checks import CHECK_RULES
-from symscope.rules.merging import merged_findings
 from symscope.rules.wording import listing, printable
 from symscope.views.patterns import SymbolPattern
 
@@ -79,14 +75,9 @@ class BreaksLoading:
         return _answer(fresh, [*gaps, *self._already_broken(self._known)])
 
     def _check(self, wheel: Path) -> tuple[tuple[Finding, ...], list[Unchecked]]:
-        inputs = Inputs(replace(self._base, targets=(self._target,), companions=(str(wheel),)))
-        findings: list[Finding] = []
-        gaps: list[Unchecked] = []
-        for install in inputs:
-            analysis = analyse(install, (), inputs.targets.scripts)
-            findings += [finding for rule in CHECK_RULES for finding in rule.check(analysis)]
-            gaps += unchecked.unchecked(analysis)
-        return merged_findings(f for f in findings if f.severity == "error"), gaps
+        selection = replace(self._base, targets=(self._target,), companions=(str(wheel),))
+        report = Pipeline(selection).report()
+        return tuple(f for f in report.findings if f.severity == "error"), [*report.unchecked]
 
     def _already_broken(self, errors: Sequence[Finding]) -> Iterator[Unchecked]:
         if errors:

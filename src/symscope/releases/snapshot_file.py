@@ -10,6 +10,7 @@ from symscope.errors import InputError
 from symscope.overwrites import reads
 from symscope.platforms.machine import parse_python, platforms_of_tag
 from symscope.releases.results import Snapshot
+from symscope.results import public_fields
 
 # Raise it when an older symscope would misread the file. A new key needs no new version.
 VERSION = 1
@@ -60,7 +61,8 @@ def _as(form: Any, value: Any, where: str) -> Any:
     members = _expect(dict, value, where)
     if origin is Mapping:
         return {key: _as(arguments[1], item, f"{where}.{key}") for key, item in members.items()}
-    fields = get_type_hints(form)
+    hints = get_type_hints(form)
+    fields = {field.name: hints[field.name] for field in public_fields(form)}
     if absent := [name for name in fields if name not in members]:
         raise ValueError(f"{where}.{absent[0]} is missing")
     return form(**{n: _as(field, members[n], f"{where}.{n}") for n, field in fields.items()})

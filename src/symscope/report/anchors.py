@@ -17,10 +17,9 @@ class Anchor(NamedTuple):
 
 
 def anchor_of(finding: Finding) -> Anchor:
-    for file in finding.files[:1]:
-        if _COMMITTED.search(file) and os.path.isfile(file):
-            line = re.search(rf"{re.escape(file)}(?::|, line )(\d{{1,9}})", finding.message)
-            return Anchor(_from_top(Path(file)), max(int(line[1]), 1) if line else 1)
+    for location in finding.locations[:1]:
+        if _COMMITTED.search(location.file) and os.path.isfile(location.file):
+            return Anchor(_from_top(Path(location.file)), location.line or 1)
     above = (
         Path.cwd(),
         *(folder for folder in Path.cwd().parents if folder.is_relative_to(_top())),

@@ -6,24 +6,40 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
-from symscope.results import Analysed, Finding, Unchecked
+from symscope.results import Analysed, Finding, Remedy, Unchecked
 from symscope.rules.wording import count, listing, printable
 
 WIDTH = 100
-_CODE = re.compile(r"`[^`]*`|(?<=: )symscope fix .*")
+_CODE = re.compile(r"`[^`]*`")
 
 
-def labelled(label: str, lines: str) -> Iterator[str]:
-    """`  why: …`, wrapped under its own first word. Paths and commands are never broken."""
+def labelled(label: str, text: str) -> Iterator[str]:
+    """`  why: …`, wrapped under its own first word. Paths and `code` are never broken."""
+    return _under(label, _wrapped(text, len(label) + 4))
+
+
+def remedy_lines(remedies: Sequence[Remedy]) -> Iterator[str]:
+    """A command has a line to itself, unless all fits on one."""
+    lines, margin = [], len("  fix: ")
+    for remedy in remedies:
+        if remedy.command and len(str(remedy)) > WIDTH - margin:
+            lines += [*_wrapped(f"{remedy.text}:", margin), remedy.command]
+        else:
+            lines += _wrapped(str(remedy), margin)
+    return _under("fix", lines)
+
+
+def _wrapped(text: str, margin: int) -> list[str]:
+    whole = _CODE.sub(lambda code: code[0].replace(" ", "\0"), text)
+    parts = textwrap.wrap(whole, WIDTH - margin, break_long_words=False, break_on_hyphens=False)
+    return [part.replace("\0", " ") for part in parts]
+
+
+def _under(label: str, lines: Sequence[str]) -> Iterator[str]:
     lead = f"  {style(label + ':', bold=True)} "
-    indent = " " * (len(label) + 4)
-    for line in lines.splitlines():
-        whole = _CODE.sub(lambda code: code[0].replace(" ", "\0"), line)
-        for part in textwrap.wrap(
-            whole, WIDTH - len(indent), break_long_words=False, break_on_hyphens=False
-        ):
-            yield lead + part.replace("\0", " ")
-            lead = indent
+    for line in lines:
+        yield lead + line
+        lead = " " * (len(label) + 4)
 
 
 def unchecked_lines(items: Sequence[Unchecked]) -> Iterator[str]:
@@ -39,10 +55,15 @@ def scope(analysed: Sequence[Analysed]) -> str:
     binaries = sum(item.binaries for item in analysed)
     platforms = listing(item.platform for item in analysed)
     pythons = listing(item.python for item in analysed)
+    installed = "".join(
+        f"; {listing(names, 20)} as installed in {environment}, not downloaded"
+        for names, environment in dict.fromkeys((a.stand_ins, a.environment) for a in analysed)
+        if names
+    )
     if not binaries:
-        return printable(f"no native code in {packages or 'the targets'}")
+        return printable(f"no native code in {packages or 'the targets'}{installed}")
     what = count(binaries, "binary", "binaries")
-    return printable(f"{what} of {packages} ({platforms}, Python {pythons})")
+    return printable(f"{what} of {packages} ({platforms}, Python {pythons}){installed}")
 
 
 def in_full(finding: Finding) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from click import style
 
 from symscope.logs.results import Diagnosis, LogFinding, LogLine, VersionChange
-from symscope.report.common import joined, labelled, unchecked_lines
+from symscope.report.common import joined, labelled, remedy_lines, unchecked_lines
 from symscope.rules.wording import count, printable
 
 _MOST_FOLLOW_ON = 3
@@ -41,14 +41,13 @@ def _place(log: str, line: int) -> str:
 
 
 def _finding(finding: LogFinding, verbose: bool) -> Iterator[str]:
-    headline, *evidence = finding.message.splitlines()
     tag = style(f"error[{finding.rule}]", "red", bold=True)
-    yield f"{tag}: {style(headline, bold=True)}"
+    yield f"{tag}: {style(finding.headline, bold=True)}"
     yield f"  {_place(finding.log, finding.line)}"
     yield f"    {finding.text}"
-    yield from (f"  {line}" for line in evidence)
+    yield from (f"  {line}" for line in finding.evidence)
     yield from labelled("why", finding.why)
-    yield from labelled("fix", finding.fix)
+    yield from remedy_lines(finding.remedies)
     if finding.command:
         yield f"  {style('next:', bold=True)} {finding.command}"
     if finding.follow_on:

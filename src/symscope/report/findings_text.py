@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
-from symscope.report.common import joined, labelled, scope, unchecked_lines
+from symscope.report.common import joined, labelled, remedy_lines, scope, unchecked_lines
 from symscope.results import Finding, Report
 from symscope.rules.wording import count, printable
 
@@ -45,14 +45,13 @@ def _gating_lines(report: Report) -> Iterator[str]:
 def finding_lines(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
     for finding in findings:
         if verbose or finding.severity != "note":
-            headline, *evidence = finding.message.splitlines()
             tag = style(
                 f"{finding.severity}[{finding.rule}]", _COLOURS[finding.severity], bold=True
             )
-            yield f"{tag}: {style(headline, bold=True)}"
-            yield from (f"  {line}" for line in evidence)
+            yield f"{tag}: {style(finding.headline, bold=True)}"
+            yield from (f"  {line}" for line in finding.evidence)
             yield from labelled("why", finding.why)
-            yield from labelled("fix", finding.fix)
+            yield from remedy_lines(finding.remedies)
             if verbose:
                 yield from labelled("id", printable(finding.id))
             yield ""

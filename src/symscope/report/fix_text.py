@@ -39,7 +39,7 @@ def _edits(report: FixReport, verbose: bool) -> Iterator[str]:
         yield ""
     for finding in report.cured:
         tag = style(f"cured[{finding.rule}]", "green", bold=True)
-        yield f"{tag}: {finding.message.splitlines()[0]}"
+        yield f"{tag}: {finding.headline}"
     if report.cured:
         yield ""
     moves: dict[str, list[Move]] = defaultdict(list)

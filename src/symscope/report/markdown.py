@@ -19,11 +19,11 @@ def _lines(
 ) -> Iterator[str]:
     yield f"## symscope: {tally(findings, len(unchecked), verbose=True)}"
     for finding in findings:
-        headline, *evidence = finding.message.splitlines()
-        yield from ("", f"### {finding.severity.title()} `{finding.rule}`: {_escaped(headline)}")
-        yield from _fenced(evidence)
+        headline = _escaped(finding.headline)
+        yield from ("", f"### {finding.severity.title()} `{finding.rule}`: {headline}")
+        yield from _fenced(finding.evidence)
         yield from ("", f"**Why:** {_escaped(finding.why)}", "", "**Fix:**")
-        yield from _fenced(finding.fix.splitlines())
+        yield from _fenced([*map(str, finding.remedies)])
     if unchecked:
         yield from ("", "### Unchecked", "")
         yield from (f"- {_escaped(item.message)} ({_escaped(item.fix)})" for item in unchecked)
@@ -31,7 +31,7 @@ def _lines(
         yield from ("", _escaped(line))
 
 
-def _fenced(lines: list[str]) -> list[str]:
+def _fenced(lines: Sequence[str]) -> list[str]:
     longest = max(map(len, re.findall("`+", "\n".join(lines))), default=0)
     fence = "`" * max(3, longest + 1)
     return ["", f"{fence}text", *lines, fence] if lines else []

@@ -34,12 +34,12 @@ def _lines(report: PatchReport, verbose: bool) -> Iterator[str]:
 
 
 def _finding(finding: Finding, verbose: bool) -> Iterator[str]:
-    message = finding.message.splitlines()
-    if not verbose and (more := len(message) - 1 - _MOST_EVIDENCE) > 1:
-        message[-more:] = [f"and {more:,} more (-v shows all)"]
-    *lines, gap = finding_lines([replace(finding, message="\n".join(message), fix="")], verbose)
+    evidence = list(finding.evidence)
+    if not verbose and (more := len(evidence) - _MOST_EVIDENCE) > 1:
+        evidence[-more:] = [f"and {more:,} more (-v shows all)"]
+    *lines, gap = finding_lines([replace(finding, evidence=tuple(evidence), remedies=())], verbose)
     # Not wrapped: a corrected tag that is copied from here must stay on one line.
-    first, *rest = finding.fix.splitlines()
+    first, *rest = finding.remedies
     yield from (*lines, f"  {style('fix:', bold=True)} {first}")
     yield from (f"       {line}" for line in rest)
     yield gap

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -17,7 +17,7 @@ from symscope.porting.results import PortReport
 from symscope.releases.results import Bisection, Diff, Snapshot
 from symscope.renaming.results import Renaming
 from symscope.report.as_json import SCHEMA
-from symscope.results import Report
+from symscope.results import Analysed, Finding, Report, public_fields
 from symscope.rules.results import RuleList
 from symscope.running.results import RunReport
 from symscope.views.results import Explanation, Tree
@@ -40,6 +40,11 @@ RESULTS: dict[str, type] = {
     "patches": PatchReport,
     "rules": RuleList,
     "cache": CacheUsage,
+}
+# These came after the schema's first release, so a stored file may lack them.
+_ADDED_KEYS = {
+    Finding: ("headline", "evidence", "locations", "imports", "remedies", "libraries"),
+    Analysed: ("environment", "stand_ins"),
 }
 _PLAIN = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
 
@@ -65,8 +70,11 @@ def render(command: str | None) -> str:
 
 def _of_record(record: Any, definitions: dict[str, Any]) -> dict[str, Any]:
     hints = get_type_hints(record)
-    properties = {f.name.rstrip("_"): _of(hints[f.name], definitions) for f in fields(record)}
-    return {"type": "object", "properties": properties, "required": list(properties)}
+    named = {field.name.rstrip("_"): field for field in public_fields(record)}
+    properties = {key: _of(hints[field.name], definitions) for key, field in named.items()}
+    added = [key for kind, keys in _ADDED_KEYS.items() if issubclass(record, kind) for key in keys]
+    required = [key for key in named if key not in added]
+    return {"type": "object", "properties": properties, "required": required}
 
 
 def _of(hint: Any, definitions: dict[str, Any]) -> dict[str, Any]:

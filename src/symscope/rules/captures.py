@@ -8,11 +8,14 @@ from functools import lru_cache
 from symscope.binary.model import Format, Lookup, Trait
 from symscope.binary.names import is_cxx, library_stem
 from symscope.components.catalogue import Component, group, is_emitted_by_its_users
+from symscope.edits import Edit
 from symscope.inputs.distribution import Distribution
 from symscope.loader.absent import is_platform_name
 from symscope.loader.analysis import Analysis, Scenario
 from symscope.loader.model import Bindings, Library, Load, Loaded, Outcome, Purpose, Reason, Request
+from symscope.results import Remedy
 from symscope.rules import fix_command, wording
+from symscope.rules.rule import until_then
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,10 @@ class Cause:
     @property
     def symbols(self) -> list[bytes]:
         return [name for capture in self.captures for name in capture.taken | capture.kept]
+
+    @property
+    def imports(self) -> list[str | None]:
+        return [capture.load.request.imported for capture in self.captures]
 
     def files(self, analysis: Analysis) -> list[str]:
         first = self.first
@@ -301,12 +308,17 @@ def order_remark(analysis: Analysis, cause: Cause) -> str:
 
 def _can_be_rebound(capture: Capture) -> bool:
     """An ELF reference can be tied to its own file only; a Mach-O one, to a dependency too."""
+    return capture.asker is capture.own or bool(_need_for_own_copy(capture))
+
+
+def _need_for_own_copy(capture: Capture) -> str | None:
+    """The name under which a Mach-O asker links to the copy that it was meant to use."""
     edges = capture.scenario.process.loaded[capture.asker].edges
-    is_linked = any(edge.target.library is capture.own for edge in edges)
-    return capture.asker is capture.own or (is_linked and capture.own.image.format is Format.MACHO)
+    linked = (edge.need.name for edge in edges if edge.target.library is capture.own)
+    return next(linked, None) if capture.own.image.format is Format.MACHO else None
 
 
-def advice(analysis: Analysis, cause: Cause, is_note: bool) -> Iterator[str]:
+def advice(analysis: Analysis, cause: Cause, is_note: bool) -> Iterator[Remedy | str]:
     first = cause.first
     name = first.component.name
     if first.reason is Reason.FLAT and first.asker is not first.own:
@@ -331,4 +343,17 @@ def advice(analysis: Analysis, cause: Cause, is_note: bool) -> Iterator[str]:
     is_brought_by_winner = first.load.request.owner is not first.asker.owner
     if (is_brought_by_winner or order_remark(analysis, cause)) and cause.is_between_packages:
         own, other = map(analysis.import_that_brings, (first.asker, first.winner))
-        yield f"until then: import {own} before {other}"
+        yield until_then(f"import {own} before {other}")
+
+
+def edits(analysis: Analysis, cause: Cause) -> Iterator[tuple[str, Edit]]:
+    """The asker is tied to its own copy where it can be. Otherwise the winner stops exporting."""
+    for capture in cause.captures:
+        asker, own = capture.asker, capture.own
+        if asker is own:
+            yield analysis.display(asker), Edit(withdraw=capture.taken)
+        elif need := _need_for_own_copy(capture):
+            redirect = frozenset((name, need) for name in capture.taken | capture.kept)
+            yield analysis.display(asker), Edit(redirect=redirect)
+        if capture.winner.owner is not asker.owner or not _can_be_rebound(capture):
+            yield analysis.display(capture.winner), Edit(withdraw=capture.taken)

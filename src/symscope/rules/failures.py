@@ -1,15 +1,15 @@
 """What the rules about failed loads share: whose fault it is, and how much it matters."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Binary
 from symscope.loader.analysis import Analysis, Failure, Impact
 from symscope.loader.model import Fault, Library, MissingLibrary, MissingSymbols, Verdict
-from symscope.results import Finding, Severity
-from symscope.rules.rule import Rule
+from symscope.results import Finding, Remedy, Severity
+from symscope.rules.rule import Rule, until_then
 from symscope.rules.wording import count, leaf, listing, package, place, samples
 
 F = TypeVar("F", bound=Fault)
@@ -81,11 +81,17 @@ def consequence(analysis: Analysis, failure: Failure) -> str:
     return f"So {action} fails."
 
 
-def workaround(failure: Failure) -> str:
+def workaround(failure: Failure) -> Remedy | None:
     imported = failure.load.request.imported
     if failure.impact is Impact.NEEDS_IMPORT:
-        return f"until then: import {failure.other} first"
-    return f"until then: import {imported} before {failure.other}" if failure.reverse_works else ""
+        return until_then(f"import {failure.other} first")
+    if failure.reverse_works:
+        return until_then(f"import {imported} before {failure.other}")
+    return None
+
+
+def imports(faults: Iterable[tuple[Fault, Failure]]) -> list[str | None]:
+    return [failure.load.request.imported for _, failure in faults]
 
 
 def asker_name(analysis: Analysis, fault: Fault, failure: Failure) -> str:
@@ -139,5 +145,6 @@ def unreached_notes(
                 why="no import is seen to load such a file, so whoever does may bring the rest.",
                 fix=["bundle what is missing, or leave out of the wheel what needs it"],
                 files=files,
+                libraries=libraries,
                 symbols=[name for names in symbols.values() for name in names],
             )

@@ -1,18 +1,15 @@
 """The advice that findings share: what to change in each build system, and the `fix` command."""
 
-import posixpath
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from symscope.index.cache_dir import cache_dir
 from symscope.inputs.distribution import Distribution
-from symscope.inputs.install import Binary
+from symscope.inputs.install import Install
+from symscope.inputs.tree import is_within, typed_path
 from symscope.loader.analysis import Analysis
-from symscope.loader.model import MissingLibrary
-from symscope.platforms.machine import System
-
-LEAD = "for this wheel as it is: "
+from symscope.results import Remedy
 
 VISIBILITY_SETTINGS = (
     "CMake: `C_VISIBILITY_PRESET hidden` and `CXX_VISIBILITY_PRESET hidden`; "
@@ -26,40 +23,44 @@ def advice(
     owner: Distribution | None,
     others: Iterable[Distribution | None] = (),
     flags: Iterable[str] = (),
-) -> Iterator[str]:
-    """Nothing for files that came from no wheel."""
-    if owner is None or not (owner.version and owner.tags):
+) -> Iterator[Remedy]:
+    """The `fix` command for a package, beside `others`. Nothing if there is no wheel to fix."""
+    install = analysis.install
+    if owner is None or not (owner.version and owner.tags and (owner.wheel or owner.is_published)):
         return
-    if owner.wheel and not owner.wheel.is_relative_to(cache_dir()):
-        words = [argument(owner.wheel)]
-    else:
-        words = [f"{owner.name}=={owner.version}"]
-        if owner.wheel:
-            machine = analysis.install.machine
-            words += ["--platform", str(machine.platform), "--python", str(machine.python)]
-    for other in dict.fromkeys(others):
-        if other and other is not owner and other.version:
-            words += ["--with", f"{other.name}=={other.version}"]
-    yield LEAD + shlex.join(["symscope", "fix", *words, *flags, "--output-dir", "fixed"])
+    words = [_target(install, owner) if owner.wheel else f"{owner.name}=={owner.version}"]
+    if owner.wheel and _can_be_asked_for(install, owner):
+        words += ["--platform", str(install.machine.platform)]
+        words += ["--python", str(install.machine.python)]
+    # An installed package is fixed beside all that it is installed with.
+    beside = [other for other in (owner, *others) if other and not (other is owner and owner.wheel)]
+    for target in dict.fromkeys(_target(install, other) for other in beside):
+        words += ["--with", target]
+    yield Remedy(
+        audience="maintainer" if owner.wheel else "owner",
+        text="for this wheel as it is",
+        command=shlex.join(["symscope", "fix", *words, *flags, "--output-dir", "fixed"]),
+        edited_project=owner.name,
+    )
+
+
+def _target(install: Install, package: Distribution) -> str:
+    """What to type, to get this very package again."""
+    if _can_be_asked_for(install, package):
+        return f"{package.name}=={package.version}"
+    layout = install.layout
+    if package.wheel:
+        return argument(package.wheel)
+    is_in_environment = install.is_environment and is_within(package.site, layout.prefix)
+    return typed_path(layout.prefix if is_in_environment or not package.site else package.site)
+
+
+def _can_be_asked_for(install: Install, package: Distribution) -> bool:
+    """Whether its name and version alone would download the same wheel."""
+    is_download = package.wheel and package.wheel.is_relative_to(cache_dir())
+    return bool(is_download and install.downloads_by_name)
 
 
 def argument(path: Path) -> str:
     """A path that cannot be taken for an option."""
     return f"./{path}" if str(path).startswith("-") else str(path)
-
-
-def held_copy(analysis: Analysis, fault: MissingLibrary) -> Binary | None:
-    """The asker's own package's copy of a missing library, if an edit can lead the loader to it."""
-    install, name = analysis.install, fault.edge.need.name
-    platform = install.machine.platform
-    if not fault.asker or platform.system is System.WINDOWS or (platform.is_linux and "/" in name):
-        return None
-    copies = [
-        binary
-        for binary in install.binaries_named(name)
-        if binary.owner is fault.asker.library.owner
-        and binary.leaf == posixpath.basename(name)
-        and install.image_of(binary)
-    ]
-    # Of several different builds, only the maintainer knows which is meant.
-    return copies[0] if len({copy.content_key for copy in copies}) == 1 else None

@@ -50,12 +50,15 @@ def _finding(analysis: Analysis, cause: Cause) -> Finding:
             f"{analysis.display(winner)}",
             f"instead of {own}: {samples(image, taken)}",
             f"also affected: {listing(others)}" if others else "",
-            versions.of_copies(first.component, first.own, first.winner),
+            versions.of_copies(analysis, first.component, first.own, first.winner),
         ],
         why=f"{captures.mechanism(analysis, first)} It works only while the two copies agree.",
         fix=captures.advice(analysis, cause, is_note),
         files=cause.files(analysis),
         symbols=cause.symbols,
+        libraries=[component.name for component in cause.components],
+        imports=cause.imports,
+        edits=captures.edits(analysis, cause),
     )
 
 

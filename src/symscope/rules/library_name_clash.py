@@ -9,7 +9,7 @@ from symscope.platforms.promises import windows_dlls
 from symscope.results import Finding, Severity
 from symscope.rules.clashes import Clash, clashes
 from symscope.rules.merging import SEVERITIES
-from symscope.rules.rule import Rule
+from symscope.rules.rule import Rule, until_then
 from symscope.rules.wording import count, leaf, listing, package, release, samples
 
 DOCUMENTATION = """Different libraries go by one name, and the first one loaded serves everyone.
@@ -100,7 +100,7 @@ def _finding(analysis: Analysis, packages: list[str], group: list[Clash]) -> Fin
         + (f" The other order {'fails' if first.fails else 'clashes'} too." if reverse else ""),
         fix=[
             f"give the bundled library a unique name{hint}",
-            f"until then: import {own} before {other}" if is_reversible else "",
+            until_then(f"import {own} before {other}") if is_reversible else None,
         ],
         files=[
             analysis.display(library)
@@ -111,6 +111,8 @@ def _finding(analysis: Analysis, packages: list[str], group: list[Clash]) -> Fin
             )
             if library.binary
         ],
+        libraries=[leaf(clash.name) for clash in worst],
+        imports=[clash.load.request.imported for clash in worst],
         symbols=[name for _, name in lacking] or ([b"_Mtx_lock"] if _cannot_lock(first) else []),
     )
 

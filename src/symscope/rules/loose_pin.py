@@ -49,6 +49,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
                 repair_advice(analysis, taken.libraries),
             ],
             files=files,
+            libraries=taken.libraries,
             symbols=taken.cxx_symbols,
         )
 

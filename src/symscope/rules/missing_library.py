@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from symscope.binary.names import library_stem
 from symscope.components import suppliers
+from symscope.edits import Edit
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Binary, Install
 from symscope.loader.absent import copies_in_reach
@@ -13,9 +14,9 @@ from symscope.loader.model import Edge, Loaded, MissingLibrary, Source, Supplier
 from symscope.platforms.machine import System
 from symscope.platforms.promises import macos_library
 from symscope.platforms.python_api import is_libpython
-from symscope.results import Finding
+from symscope.results import Finding, Remedy
 from symscope.rules import failures, fix_command
-from symscope.rules.rule import Rule
+from symscope.rules.rule import Rule, until_then
 from symscope.rules.wording import leaf, listing, package
 
 DOCUMENTATION = """A binary needs a library that the loader will not find.
@@ -77,7 +78,8 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
         if is_luck
         else f"{package(owner)} cannot find {what}"
     )
-    is_curable = all(fix_command.held_copy(analysis, f) for f, _ in missing)
+    edits = [_edit_to_reach(analysis, f) for f, _ in missing]
+    is_curable = None not in edits
     verb = "needs" if len(askers) == 1 else "need"
     subject = library_stem(askers[0]) if copies else library_stem(min(names))
     return RULE.finding(
@@ -96,7 +98,30 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
             failures.workaround(failure),
         ],
         files=[*askers, *(layout.display(copy.path) for copy in copies)],
+        libraries=map(leaf, names),
+        imports=failures.imports(missing),
+        edits=filter(None, edits),
     )
+
+
+def _edit_to_reach(analysis: Analysis, fault: MissingLibrary) -> tuple[str, Edit] | None:
+    """An edit that leads the loader to the copy in the asker's own package, if there is one."""
+    install, name = analysis.install, fault.edge.need.name
+    platform = install.machine.platform
+    if not fault.asker or platform.system is System.WINDOWS or (platform.is_linux and "/" in name):
+        return None
+    copies = [
+        binary
+        for binary in install.binaries_named(name)
+        if binary.owner is fault.asker.library.owner
+        and binary.leaf == leaf(name)
+        and install.image_of(binary)
+    ]
+    # Of several different builds, only the maintainer knows which is meant.
+    if len({copy.content_key for copy in copies}) != 1:
+        return None
+    folder = posixpath.relpath(*map(posixpath.dirname, (copies[0].path, fault.asker.path)))
+    return analysis.display(fault.asker.library), Edit(reach=frozenset([(name, folder)]))
 
 
 def _searched(analysis: Analysis, edge: Edge) -> str:
@@ -122,7 +147,7 @@ def _cause(analysis: Analysis, fault: MissingLibrary, copies: list[Binary]) -> s
 
 def _advice(
     analysis: Analysis, fault: MissingLibrary, owner: Distribution | None, copies: list[Binary]
-) -> Iterator[str]:
+) -> Iterator[Remedy | str]:
     install, name = analysis.install, fault.edge.need.name
     if copies:
         yield from _how_to_reach(install, fault, copies[0])
@@ -149,7 +174,7 @@ def _how_to_reach(install: Install, fault: MissingLibrary, copy: Binary) -> Iter
             yield f"and refer to the library as @rpath/{leaf(name)}"
 
 
-def _how_to_supply(install: Install, name: str) -> Iterator[str]:
+def _how_to_supply(install: Install, name: str) -> Iterator[Remedy | str]:
     system = install.machine.platform.system
     shared = f"/usr/lib/{leaf(name)}"
     if system is System.MACOS and macos_library(shared, named_directly=False):
@@ -164,7 +189,7 @@ def _how_to_supply(install: Install, name: str) -> Iterator[str]:
     else:
         yield f"bundle it ({_REPAIR_TOOLS.get(system, 'auditwheel repair')}), or link it statically"
         if system is not System.WINDOWS:
-            yield f"until then: install a system package that has {leaf(name)}, if there is one"
+            yield until_then(f"install a system package that has {leaf(name)}, if there is one")
 
 
 def _found_by_luck(analysis: Analysis) -> Iterator[Finding]:
@@ -198,6 +223,7 @@ def _found_by_luck(analysis: Analysis) -> Iterator[Finding]:
                 else f"bundle {them} with delocate-wheel"
             ],
             files=askers,
+            libraries=map(leaf, names),
         )
 
 

@@ -7,6 +7,7 @@ from symscope.loader.model import Library, MissingSymbols, MissingVersion, Reaso
 from symscope.platforms import python_api
 from symscope.platforms.machine import System
 from symscope.platforms.promises import c_runtime_names
+from symscope.platforms.symbol_versions import numbered
 from symscope.results import Finding
 from symscope.rules import clashes, failures, flat_lookups
 from symscope.rules.near_matches import NearMatch, near_match
@@ -81,6 +82,7 @@ def _undefined(analysis: Analysis, missing: _Missing) -> Finding:
         why=f"{cause} {_LAZY_OUTCOME if is_lazy else failures.consequence(analysis, failure)}",
         fix=[advice, failures.workaround(failure)],
         files=[askers[0], *involved, *askers],
+        imports=failures.imports(missing),
         symbols=names,
     )
 
@@ -193,6 +195,8 @@ def _undefined_version(
         f"{failures.consequence(analysis, failure)}",
         fix=["install the release that it was built for, or rebuild", failures.workaround(failure)],
         files=map(analysis.display, (asker, provider, *(f.asker.library for f, _ in lacking))),
+        imports=failures.imports(lacking),
+        floors=map(numbered, versions),
         symbols=names,
     )
 

@@ -81,6 +81,7 @@ def _finding(analysis: Analysis, rule: Rule[Analysis], found: list[_TooNew]) -> 
         why=_consequence(worst),
         fix=[f"build all of it with MACOSX_DEPLOYMENT_TARGET={floor}, or raise the wheel's tag"],
         files=files,
+        floors=[("macOS", x.needed) for x in found],
         symbols=[name for x in found for name in x.symbols],
     )
 

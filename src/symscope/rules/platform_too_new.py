@@ -6,7 +6,7 @@ from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, MissingVersion
 from symscope.platforms.machine import System
 from symscope.platforms.promises import linux_library
-from symscope.platforms.symbol_versions import FUTURE, first_release_with, is_promised
+from symscope.platforms.symbol_versions import FUTURE, first_release_with, is_promised, numbered
 from symscope.results import Finding
 from symscope.rules import failures, newer_macos
 from symscope.rules.rule import Rule
@@ -107,6 +107,8 @@ def _linux(analysis: Analysis, owner: Distribution | None, needs: _Needs) -> Fin
             else "",
         ],
         files=map(analysis.display, libraries),
+        floors=map(numbered, versions),
+        imports=map(analysis.modules.get, (library.name for library in libraries)),
         symbols=[n for version, own in needs.items() for x in own for n in _names_with(x, version)],
     )
 

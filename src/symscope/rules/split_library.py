@@ -83,13 +83,16 @@ def _split_at_load(analysis: Analysis, cause: Cause) -> Finding:
                 for n, where in halves
             ),
             f"also affected: {listing(others)}" if others else "",
-            versions.of_copies(first.component, first.own, first.winner),
+            versions.of_copies(analysis, first.component, first.own, first.winner),
         ],
         why=f"{captures.mechanism(analysis, first)} "
         "What one copy creates, the other then works on.",
         fix=captures.advice(analysis, cause, is_note=severity == "note"),
         files=cause.files(analysis),
         symbols=cause.symbols,
+        libraries=[component.name for component in cause.components],
+        imports=cause.imports,
+        edits=captures.edits(analysis, cause),
     )
 
 

@@ -5,9 +5,9 @@ from symscope.loader.analysis import Analysis, Failure
 from symscope.loader.glibc import STATIC_TLS_SURPLUS
 from symscope.loader.model import Library, NoStaticTls
 from symscope.platforms.machine import System
-from symscope.results import Finding
+from symscope.results import Finding, Remedy
 from symscope.rules import failures
-from symscope.rules.rule import Rule
+from symscope.rules.rule import Rule, until_then
 from symscope.rules.wording import leaf, listing, package
 
 DOCUMENTATION = """Initial-exec thread-local data does not fit in what is left for `dlopen`.
@@ -25,7 +25,7 @@ Compile with `-ftls-model=global-dynamic`, or shrink the thread-local data.
 
 _MODEL = "compile it, and any allocator in it, with -ftls-model=global-dynamic"
 _FIX = f"{_MODEL}; or shrink its thread-local data"
-_WAY_ROUND = "until then: set GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536"
+_WAY_ROUND = until_then("set GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536")
 _SURPLUS = f"glibc keeps about {STATIC_TLS_SURPLUS:,} bytes for all such libraries together."
 
 
@@ -51,10 +51,11 @@ def _exhausted(
     is_musl = analysis.install.machine.platform.system is System.MUSL
     holders = list(dict.fromkeys([fault.holder, *fault.used_before, *(f.holder for f, _ in found)]))
     name = f"{leaf(fault.holder.name)} of {package(fault.holder.owner)}"
+    fix: list[Remedy | str]
     if is_musl:
         headline = f"{name} needs static TLS, which musl gives to no module"
         cause = "musl allows initial-exec TLS only in what the program itself links."
-        fix = [_MODEL, "until then: use the manylinux wheel, on a system with glibc"]
+        fix = [_MODEL, until_then("use the manylinux wheel, on a system with glibc")]
     else:
         headline, cause = f"{name} has no room for static TLS", _SURPLUS
         fix = [_FIX, failures.workaround(failure) or _WAY_ROUND]
@@ -65,6 +66,7 @@ def _exhausted(
         evidence=_sizes(analysis, holders),
         why=f"{cause} {failures.consequence(analysis, failure)}",
         fix=fix,
+        imports=failures.imports(found),
         files=map(analysis.display, holders),
     )
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from symscope.inputs.install import Install
+from symscope.inputs.tree import typed_path
 from symscope.results import Analysed
 
 
@@ -14,7 +15,8 @@ def summary_of(install: Install) -> Analysed:
         for d in install.layout.distributions.values()
         if d in owners or (d.version and not d.companion)
     ]
-    machine = install.machine
+    machine, layout = install.machine, install.layout
+    standing_in = map(layout.distributions.get, install.stand_ins)
     if install.has_real_system:
         machine = replace(machine, platform=machine.platform.without_release())
     return Analysed(
@@ -24,4 +26,6 @@ def summary_of(install: Install) -> Analysed:
         binaries=sum(
             bool(b.error or install.image_of(b) or not install.is_test_data(b)) for b in own
         ),
+        environment=typed_path(layout.prefix) if install.is_environment else None,
+        stand_ins=tuple(str(d) for d in standing_in if d and not d.wheel),
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from symscope.loader.analysis import Analysis, Scenario
 from symscope.loader.model import Edge, MissingLibrary, Purpose, Source, Supplier, Via
-from symscope.results import Finding, Unchecked
+from symscope.results import Unchecked
 from symscope.rules.failures import faults_of
 from symscope.rules.flat_lookups import unlinked
 from symscope.rules.wording import count, leaf, listing, place, printable
@@ -127,25 +127,4 @@ def _described(analysis: Analysis, supplier: Supplier, found: _Open) -> Unchecke
         fix=printable(fix),
         files=tuple(found.files),
         libraries=tuple(libraries),
-    )
-
-
-def left_out(name: str, reason: str) -> Unchecked:
-    return Unchecked(
-        id=f"left-out:{name}",
-        message=printable(f"{name} was left out: {reason}"),
-        fix="give a wheel of it for this machine, or change --platform or --python",
-        files=(),
-        libraries=(),
-    )
-
-
-def unreadable(finding: Finding) -> Unchecked:
-    """For the commands that have no findings, so that a damaged file is never passed over."""
-    return Unchecked(
-        id=finding.id,
-        message=f"{finding.message}: {finding.why.removesuffix('.')}",
-        fix=finding.fix,
-        files=finding.files,
-        libraries=(),
     )

@@ -36,6 +36,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
                     repair_advice(analysis, taken.libraries),
                 ],
                 files=files,
+                libraries=taken.libraries,
             )
 
 

@@ -1,17 +1,20 @@
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from symscope.binary.model import SMALLEST_PAGE, Image, Kind
+from symscope.edits import Edit
 from symscope.inputs.distribution import Distribution
+from symscope.inputs.tree import typed_path
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library
 from symscope.platforms.machine import Release, System
-from symscope.results import Finding, Severity
+from symscope.results import Finding, Remedy, Severity
 from symscope.rules import fix_command
 from symscope.rules.merging import SEVERITIES
-from symscope.rules.rule import Rule
+from symscope.rules.rule import Rule, until_then
 from symscope.rules.wording import count, listing, package
 
 DOCUMENTATION = """The loader refuses the file itself.
@@ -38,12 +41,15 @@ class _Problem(NamedTuple):
     what: str  # follows both "1 binary" and "2 binaries"
     why: str
     fix: str
+    edit: Edit | None = None
+    command: tuple[str, ...] = ()  # what mends a file in place, given its path
 
 
 class _Found(NamedTuple):
     problem: _Problem
     severity: Severity
     detail: str = ""
+    path: str = ""
 
 
 _STACK = _Problem(
@@ -51,7 +57,9 @@ _STACK = _Problem(
     "asking for an executable stack",
     "from glibc 2.41 on, the import fails with `cannot enable executable stack`. The usual cause "
     "is an assembly file without a .note.GNU-stack section.",
-    "link with -Wl,-z,noexecstack\nuntil then: patchelf --clear-execstack FILE",
+    "link with -Wl,-z,noexecstack",
+    Edit(clear_stack=True),
+    ("patchelf", "--clear-execstack"),
 )
 _ALIGNMENT = _Problem(
     "alignment",
@@ -64,11 +72,17 @@ _SIGNATURE = _Problem(
     "signature",
     "with a bad code signature",
     "macOS kills an arm64 process that loads such a file. Usually it was edited after linking.",
-    "sign it again after the last edit: codesign --force --sign - FILE",
+    "sign it again after the last edit, with `codesign --force --sign -`",
+    Edit(sign=True),
+    ("codesign", "--force", "--sign", "-"),
 )
 _STRICT = "dyld refuses that from macOS 15.4 on, at least in files from a recent SDK."
 _RPATH = _Problem(
-    "rpath", "with a duplicate rpath", _STRICT, "install_name_tool -delete_rpath PATH FILE"
+    "rpath",
+    "with a duplicate rpath",
+    _STRICT,
+    "give each run path once, or drop one with `install_name_tool -delete_rpath`",
+    Edit(drop_repeated_rpaths=True),
 )
 _DYLIB = _Problem("dylib", "naming a library twice", _STRICT, "link to each library once")
 _UUID = _Problem("uuid", "without LC_UUID", _STRICT, "link without -no_uuid")
@@ -80,7 +94,9 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         for found in _problems(analysis, library):
             if library not in analysis.reached and found.problem is not _SIGNATURE:
                 found = found._replace(severity="note")
-            groups[library.owner, found.problem][analysis.display(library)] = found
+            groups[library.owner, found.problem][analysis.display(library)] = found._replace(
+                path=library.name
+            )
     return (_finding(analysis, *key, by_file) for key, by_file in groups.items())
 
 
@@ -90,7 +106,7 @@ def _finding(
     files = sorted(by_file, key=lambda file: SEVERITIES.index(by_file[file].severity))
     lines = [": ".join(filter(None, (file, by_file[file].detail))) for file in files]
     severity = by_file[files[0]].severity
-    is_curable = problem in (_STACK, _SIGNATURE, _RPATH) and severity != "note"
+    is_curable = problem.edit and severity != "note"
     return RULE.finding(
         severity,
         [package(owner), problem.key],
@@ -98,11 +114,23 @@ def _finding(
         evidence=[*lines[:3], f"and {listing(files[3:], 0)}" if files[3:] else ""],
         why=problem.why,
         fix=[
-            *problem.fix.splitlines(),
+            problem.fix,
+            _in_place(owner, problem, by_file.values()),
             *(fix_command.advice(analysis, owner) if is_curable else ()),
         ],
         files=files,
+        edits=[(file, problem.edit) for file in files if problem.edit],
     )
+
+
+def _in_place(
+    owner: Distribution | None, problem: _Problem, found: Iterable[_Found]
+) -> Remedy | None:
+    """Only for files that are on disk. A wheel's are mended by `fix`."""
+    if not problem.command or (owner and owner.wheel):
+        return None
+    paths = [typed_path(one.path) for one in found]
+    return until_then("mend it in place", shlex.join([*problem.command, *paths]))
 
 
 def _problems(analysis: Analysis, library: Library) -> Iterable[_Found]:

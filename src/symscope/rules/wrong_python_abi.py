@@ -69,6 +69,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             why=problem.why,
             fix=[problem.fix],
             files=files,
+            libraries=shown if key == "link" else (),
             symbols=symbols,
         )
 

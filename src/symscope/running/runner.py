@@ -8,9 +8,8 @@ from pathlib import Path
 
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
+from symscope.pipeline import findings_in
 from symscope.results import Finding
-from symscope.rules.checks import CHECK_RULES
-from symscope.rules.merging import merged_findings
 from symscope.running import comparison
 from symscope.running.backtrace import native_backtrace
 from symscope.running.child import Ending, run_child
@@ -112,5 +111,4 @@ def _without_folders(lines: list[str], stage: Stage) -> tuple[str, ...]:
 
 
 def _suspects(analysis: Analysis) -> tuple[Finding, ...]:
-    findings = (finding for rule in CHECK_RULES for finding in rule.check(analysis))
-    return merged_findings(finding for finding in findings if finding.severity != "note")
+    return tuple(finding for finding in findings_in(analysis) if finding.severity != "note")

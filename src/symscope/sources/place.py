@@ -2,10 +2,16 @@
 
 from typing import NamedTuple
 
+from symscope.results import Location
+
 
 class Place(NamedTuple):
     path: str
     line: int
+
+    @property
+    def location(self) -> Location:
+        return Location(file=self.path, line=self.line)
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}"

@@ -8,7 +8,7 @@ from symscope.binary.macho import constants as c
 from symscope.binary.macho.header import MachFile
 from symscope.binary.model import text
 from symscope.binary.source import Source
-from symscope.fixing.edit import UnsafeEdit
+from symscope.edits import UnsafeEdit
 from symscope.fixing.macho.commands import Slice
 
 DYLD_CHAINED_PTR_64, DYLD_CHAINED_PTR_64_OFFSET, DYLD_CHAINED_PTR_START_NONE = 2, 6, 0xFFFF

@@ -3,7 +3,7 @@
 import struct
 
 from symscope.binary.macho.header import MachFile
-from symscope.fixing.edit import UnsafeEdit
+from symscope.edits import UnsafeEdit
 
 _HEADER_SIZE, _COUNTS_AT = 32, 16
 

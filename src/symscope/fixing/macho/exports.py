@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symscope.binary.macho import constants as c
 from symscope.binary.macho.symbols import external_symbols
 from symscope.binary.source import read_uleb
-from symscope.fixing.edit import UnsafeEdit
+from symscope.edits import UnsafeEdit
 from symscope.fixing.macho.commands import Slice
 
 EXPORT_SYMBOL_FLAGS_KIND_ABSOLUTE, EXPORT_SYMBOL_FLAGS_STUB_AND_RESOLVER = 0x02, 0x10

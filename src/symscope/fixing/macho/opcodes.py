@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symscope.binary.macho import constants as c
 from symscope.binary.macho.binds import SLOT_OPERANDS
 from symscope.binary.source import read_uleb
-from symscope.fixing.edit import UnsafeEdit
+from symscope.edits import UnsafeEdit
 from symscope.fixing.macho.commands import Slice
 
 _WHAT = "the bind opcodes"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from symscope.binary.macho import constants as c
 from symscope.binary.macho.header import DYLIB_COMMANDS
 from symscope.binary.model import text
-from symscope.fixing.edit import Edit
+from symscope.edits import Edit
 from symscope.fixing.macho.commands import Slice, kind_of
 
 

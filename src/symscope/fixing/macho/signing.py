@@ -7,7 +7,7 @@ from contextlib import suppress
 from symscope.binary.macho import constants as c
 from symscope.binary.macho.header import MachFile
 from symscope.binary.source import MalformedBinary
-from symscope.fixing.edit import UnsafeEdit
+from symscope.edits import UnsafeEdit
 from symscope.fixing.macho.commands import Slice, kind_of
 
 CS_ADHOC, CS_LINKER_SIGNED, CS_SUPPORTSEXECSEG, CS_HASHTYPE_SHA256 = 0x2, 0x20000, 0x20400, 2

@@ -6,7 +6,7 @@ from symscope.binary.macho import constants as c
 from symscope.binary.macho.header import MachFile, is_thin, is_universal, slice_places
 from symscope.binary.macho.signature import signature_fault
 from symscope.binary.source import Source
-from symscope.fixing.edit import Edit, UnsafeEdit
+from symscope.edits import Edit, UnsafeEdit
 from symscope.fixing.macho import chains, opcodes, paths, signing
 from symscope.fixing.macho.commands import Slice
 from symscope.fixing.macho.exports import Trie, make_private

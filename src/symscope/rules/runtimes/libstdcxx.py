@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from symscope.binary.model import Trait
+from symscope.components.catalogue import is_standard
+from symscope.edits import Edit
 from symscope.inputs.distribution import Distribution
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Loaded
@@ -11,7 +13,7 @@ from symscope.platforms.machine import System
 from symscope.platforms.promises import linux_library
 from symscope.results import Finding
 from symscope.rules import fix_command
-from symscope.rules.rule import Rule
+from symscope.rules.rule import Rule, until_then
 from symscope.rules.wording import count, listing, package, possessive, samples
 
 _SONAME = "libstdc++.so.6"
@@ -82,8 +84,19 @@ def _finding(
         fix=[
             "link with -Wl,--exclude-libs,ALL, or use the system's libstdc++",
             *(fix_command.advice(analysis, first.owner, [rivals[0].owner]) if rivals else ()),
-            f"until then: import {analysis.import_that_brings(first)} before other C++ modules",
+            until_then(f"import {analysis.import_that_brings(first)} before other C++ modules"),
         ],
         files=[analysis.display(library) for library in (*own, *rivals[:1])],
         symbols=[name for names in own.values() for name in names],
+        edits=[(analysis.display(x), _hiding_all(x, unique)) for x, unique in own.items()],
+    )
+
+
+def _hiding_all(library: Library, unique: frozenset[bytes]) -> Edit:
+    """Half a C++ runtime must not meet the other half of another, so all of it is hidden."""
+    promise = linux_library(System.GLIBC, _SONAME)
+    known = promise.exports if promise else {}
+    return Edit(
+        hide=frozenset(name for name in library.exported if name in known or is_standard(name)),
+        pin=unique,
     )

@@ -7,7 +7,7 @@ from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library
 from symscope.platforms.machine import System
 from symscope.results import Finding
-from symscope.rules.rule import Rule
+from symscope.rules.rule import Rule, until_then
 from symscope.rules.wording import leaf, listing
 
 _OPENMP_FAMILIES = (
@@ -51,7 +51,7 @@ def check(analysis: Analysis, rule: Rule[Analysis]) -> Iterator[Finding]:
         else "each starts a thread for every core, so they slow each other down.",
         fix=[
             "have the packages share one runtime",
-            "until then: use them in separate processes, or install them all from conda-forge",
+            until_then("use them in separate processes, or install them all from conda-forge"),
         ],
         files=[analysis.display(library) for library in libraries if library.binary],
     )

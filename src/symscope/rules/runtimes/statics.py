@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from symscope.binary.model import Trait
 from symscope.components.catalogue import Component, group
+from symscope.edits import Edit
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Loaded, Outcome
 from symscope.results import Finding
@@ -132,4 +133,9 @@ def _finding(analysis: Analysis, rule: Rule[Analysis], rows: list[_Shared]) -> F
         ],
         files=[analysis.display(library) for row in rows for library in (row.asker, row.winner)],
         symbols=[name for row in rows for name in row.names],
+        edits=[
+            (analysis.display(library), Edit(unshare=frozenset(row.names)))
+            for row in rows
+            for library in (row.asker, row.winner)
+        ],
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from symscope.binary.names import is_cxx
 from symscope.components.catalogue import Component, group
+from symscope.edits import Edit
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Loaded, Reason
 from symscope.results import Finding
@@ -84,4 +85,9 @@ def _finding(
         ],
         files=[analysis.display(x) for mix in mixes for x in (mix.asker, mix.winner)],
         symbols=[name for mix in mixes for name in mix.merged],
+        edits=[
+            (analysis.display(library), Edit(unshare=frozenset(mix.merged)))
+            for mix in mixes
+            for library in (mix.asker, mix.winner)
+        ],
     )

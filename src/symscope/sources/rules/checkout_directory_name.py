@@ -19,7 +19,7 @@ def check(scene: Scene) -> Iterator[Finding]:
         why="cibuildwheel mounts the project as /project on Linux, "
         "and an sdist unpacks into a folder that carries its version.",
         fix=[f"check it out as {name}/, and from the folder above run: cibuildwheel {name}"],
-        files=[test.path],
+        files=[test.location],
     )
 
 

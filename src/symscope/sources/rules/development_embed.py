@@ -49,7 +49,7 @@ def check(scene: Scene) -> Iterator[Finding]:
         why="CMake links a SHARED Python library to libpython. The images have none, "
         "since an extension takes Python's symbols from the interpreter.",
         fix=fix,
-        files=[call.place.path for call in calls],
+        files=[call.place.location for call in calls],
     )
 
 

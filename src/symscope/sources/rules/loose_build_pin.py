@@ -32,7 +32,7 @@ def check(scene: Scene) -> Iterator[Finding]:
                 f"build with {name}=={pin.version if pin else 'X.Y.Z'}, "
                 f"and require {name}=={series}.* in the wheel"
             ],
-            files=[place.path for place in places if place],
+            files=[place.location for place in places if place],
         )
 
 

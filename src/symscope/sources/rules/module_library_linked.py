@@ -29,7 +29,7 @@ def check(scene: Scene) -> Iterator[Finding]:
                 f"make it with add_library({name} SHARED …) and link it to Python::Module",
                 "or move the shared code into a library of its own",
             ],
-            files=[call.place.path for call in (made, *links)],
+            files=[call.place.location for call in (made, *links)],
         )
 
 

@@ -28,7 +28,7 @@ def check(scene: Scene) -> Iterator[Finding]:
                 f'add "{wanted}" to build-system.requires in pyproject.toml',
                 "or install it with the other build requirements, and build without isolation",
             ],
-            files=[one.place.path for one in imports],
+            files=[one.place.location for one in imports],
         )
 
 

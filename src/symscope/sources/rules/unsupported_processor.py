@@ -39,7 +39,7 @@ def check(scene: Scene) -> Iterator[Finding]:
                     f"add a branch for {platform.processor} with portable code, "
                     "or turn off the part of the build that needs it"
                 ],
-                files=[place.path],
+                files=[place.location],
             )
 
 

@@ -21,6 +21,9 @@ class Edit:
     clear_stack: bool = False
     drop_repeated_rpaths: bool = False
     sign: bool = False
+    # A rule cannot know who else needs a name, so `fix` turns these two into `hide` and `pin`.
+    withdraw: frozenset[bytes] = frozenset()  # make them private, with the rest of their library
+    unshare: frozenset[bytes] = frozenset()  # the same, unless the wheel's own files share them
 
     def __or__(self, other: "Edit") -> "Edit":
         return Edit(**{name: value | getattr(other, name) for name, value in vars(self).items()})
