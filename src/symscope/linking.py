@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from symscope.errors import NothingToCheck
 from symscope.binary.model import text
 from symscope.binary.source import MalformedBinary
 from symscope.errors import InputError
@@ -20,6 +22,7 @@ from symscope.rules.link.scene import Scene
 from symscope.rules.link.unchecked import unchecked
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.unreadable_file import for_file
+from symscope.rules.wording import printable
 
 
 def link(
@@ -39,8 +42,18 @@ def link(
         reads(tree.folder)
         tree.read_commands()
         commands = tree.commands
+        if not (commands or tree.unreadable):
+            unknown = " with a linker that symscope knows" * bool(tree.unrecognised)
+            raise NothingToCheck(
+                f"{tree.folder}: this build links no program or shared library{unknown}"
+            )
+    commands = [
+        each
+        for one in commands
+        for each in [replace(one, arch=arch) for arch in dict.fromkeys(one.all_arches)] or [one]
+    ]
     findings: list[Finding] = [for_file(*error.split(": ", 1)) for error in tree.unreadable]
-    open_items: list[Unchecked] = []
+    open_items = [*map(_unrecognised, tree.unrecognised)]
     steps = []
     for one in commands:
         try:
@@ -57,6 +70,16 @@ def link(
         unchecked=merged_unchecked(open_items),
         members=tuple(dict.fromkeys(member for step in steps for member in step.members)),
         links=tuple(steps),
+    )
+
+
+def _unrecognised(output: str) -> Unchecked:
+    return Unchecked(
+        id=f"link:unrecognised:{output}",
+        message=printable(f"{output} is linked by a program that symscope does not know"),
+        fix="give the command that it runs, after --",
+        files=(output,),
+        libraries=(),
     )
 
 

@@ -3,6 +3,7 @@
 import glob
 import os
 import posixpath
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -114,7 +115,8 @@ def _matches(target: str) -> list[Path]:
 def _wheels_at(path: Path) -> list[Path]:
     if not path.is_dir():
         if path.suffix != ".whl":
-            hint = f". If it lists requirements, pass -r {path}" * (path.suffix == ".txt")
+            hint = f". If it lists requirements, pass -r {shlex.quote(str(path))}"
+            hint = hint if path.suffix == ".txt" else ""
             raise InputError(f"{path}: --each takes wheels, folders of them and requirements{hint}")
         return [path]
     if wheels := [file for file in _files_in(path) if file.suffix == ".whl"]:

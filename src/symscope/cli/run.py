@@ -5,6 +5,7 @@ import click
 
 from symscope import api
 from symscope.cli.options import emit, output_options, target_options
+from symscope.errors import InputError
 from symscope.report import run_text
 
 
@@ -26,4 +27,7 @@ def command(form: str, output: Path | None, verbose: bool, **inputs: Any) -> Non
     """
     report = api.run(**inputs)
     emit(report, lambda: run_text.render(report, verbose), form, output)
-    raise SystemExit(int(any(run.outcome != "passed" for run in report.runs)))
+    if not report.runs and (report.unchecked or any(each.binaries for each in report.analysed)):
+        raise InputError("nothing was run: give --import MODULE, a script, or a program's path")
+    is_damaged = any(item.id.startswith("unreadable-file:") for item in report.unchecked)
+    raise SystemExit(int(is_damaged or any(run.outcome != "passed" for run in report.runs)))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +20,12 @@ from symscope.linker.dialects.words import read_text, split_posix, split_windows
 from symscope.linker.files import Files, StaticLibrary
 
 _CMAKE_RULE = re.compile(r"\w+?_LINKER__(.+)_\w*")
+# CMake's and Meson's rules for programs and shared libraries.
+_LINK_RULE = re.compile(r"\w+?_(EXECUTABLE|SHARED_LIBRARY|MODULE_LIBRARY)_LINKER|[a-z]+_LINKER")
 _WINDOWS_LINE = re.compile(r"\.exe\b|\w\\\w[^\s\\]*\.(obj|lib)\b", re.IGNORECASE)
 _CMD = re.compile(r'\s*\S*cmd(?:\.exe)? /[Cc] "(.*)"\s*', re.DOTALL)
 _SKIPPED_FOLDERS = re.compile(r"\.(git|hg|venv|tox)|node_modules|CMake(Tmp|Scratch)|CompilerId\w+")
-# A command may be checked from anywhere, even a home folder.
+# Bounds the search for hints, as a command may be checked from anywhere, even a home folder.
 _MOST_FOLDERS = 20_000
 
 
@@ -61,6 +64,8 @@ class BuildTree:
         self.commands: list[Command] = []
         self._makers: dict[Path, Command] = {}
         self.unreadable: list[str] = []
+        # What the build system links with a program that `parse` does not know.
+        self.unrecognised: list[str] = []
 
     def read_commands(self) -> None:
         if (self.folder / "build.ninja").is_file():
@@ -70,14 +75,18 @@ class BuildTree:
                 target = named and re.sub(
                     r"\.([0-9a-f]{2})", lambda m: chr(int(m[1], 16)), named[1]
                 )
-                self._add([edge.command], self.folder, target, edge.outputs)
+                is_known = self._add([edge.command], self.folder, target, edge.outputs)
+                if not is_known and _LINK_RULE.match(edge.rule):
+                    self.unrecognised += edge.outputs[:1]
         elif (self.folder / "CMakeCache.txt").is_file() and (scripts := self._link_scripts()):
             for script in scripts:
                 lines = read_text(script).splitlines()
                 outputs = [
                     found[1] for line in lines if (found := re.search(r' qc "?([^"\s]+)', line))
                 ]
-                self._add(lines, script.parents[2], script.parent.stem, outputs)
+                is_known = self._add(lines, script.parents[2], script.parent.stem, outputs)
+                if not is_known and not outputs and any(" -o " in line for line in lines):
+                    self.unrecognised.append(script.parent.stem)
         else:
             raise InputError(
                 f"{self.folder}: no build.ninja here, and no link.txt of CMake's Makefiles. Give "
@@ -85,14 +94,15 @@ class BuildTree:
             )
 
     def _link_scripts(self) -> list[Path]:
-        return [path for path in self.files if path.match("CMakeFiles/*.dir/link.txt")]
+        return [path for path in self._walk(most=None) if path.match("CMakeFiles/*.dir/link.txt")]
 
-    def _add(self, lines: list[str], folder: Path, target: str | None, outputs: list[str]) -> None:
+    def _add(self, lines: list[str], folder: Path, target: str | None, outputs: list[str]) -> bool:
+        """Record the links among a step's lines. False if there seems to be none."""
         try:
             commands = [command for line in lines for command in commands_in(line, folder)]
         except InputError as error:
             self.unreadable.append(str(error))
-            return
+            return True
         made = [folder / output.replace("\\", "/") for output in outputs]
         for command in commands:
             command.target = target
@@ -104,6 +114,7 @@ class BuildTree:
         self.commands += commands
         if target:
             self.targets |= dict.fromkeys(map(Path.resolve, made), target)
+        return bool(commands)
 
     def maker_of(self, library: Path) -> Command | None:
         return self._makers.get(library.resolve())
@@ -125,10 +136,8 @@ class BuildTree:
                 return Path(home[1])
         return self.folder
 
-    def _walk(self, top: Path | None = None) -> Iterator[Path]:
-        for count, (folder, inner, names) in enumerate(os.walk(top or self.folder)):
-            if count > _MOST_FOLDERS:
-                return
+    def _walk(self, top: Path | None = None, most: int | None = _MOST_FOLDERS) -> Iterator[Path]:
+        for folder, inner, names in islice(os.walk(top or self.folder), most):
             inner[:] = sorted(name for name in inner if not _SKIPPED_FOLDERS.fullmatch(name))
             yield from (Path(folder, name) for name in sorted(names))
 

@@ -57,6 +57,7 @@ class Command:
     output: str | None = None
     kind: Output = Output.PROGRAM
     arch: str | None = None
+    all_arches: list[str] = field(default_factory=list)  # several in a universal link
     items: list[Item] = field(default_factory=list)
     search_folders: list[str] = field(default_factory=list)
     framework_folders: list[str] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -33,7 +34,6 @@ from symscope.rules.wording import count, listing, release
 from symscope.views import why
 from symscope.views.patterns import SymbolPattern
 
-_MOST_NAMES = 20
 _MOST_FINDINGS = 3
 _BUILD_FILES = ("build.ninja", "CMakeCache.txt")
 
@@ -67,20 +67,23 @@ class Binaries:
         if not cause.kind.inspect:
             return None
         found = Confirmation([], [], [], {}, [])
-        names = names_in(cause)[:_MOST_NAMES]
+        names = names_in(cause)
         if cause.kind.inspect in ("exporters", "definitions") and names:
             self._add_definitions(found, cause, names)
         elif cause.kind.inspect == "bindings":
             self._add_bindings(found, cause, names)
         elif cause.kind.inspect == "library":
             self._add_library(found, cause)
-        for finding in self._related_findings(cause, names)[:_MOST_FINDINGS]:
+        related = self._related_findings(cause, names)
+        for finding in related[:_MOST_FINDINGS]:
             found.evidence.append(f"the binaries show {finding.rule}: {finding.headline}")
             found.evidence.extend(finding.evidence)
             found.fixes.extend(remedy for remedy in finding.remedies if remedy not in found.fixes)
             found.files.extend(finding.files[:2])
             if finding.rule == "missing-library":
                 found.libraries.extend(finding.libraries)
+        if more := related[_MOST_FINDINGS:]:
+            found.evidence.append(f"`symscope check` or `link` shows {len(more):,} more like these")
         if not found.evidence:
             found.evidence.append("the binaries that were given show nothing of this")
         return found
@@ -170,8 +173,8 @@ class Binaries:
                 found.files.append(file)
                 if binary.owner and is_same and cause.kind.stage == "repair":
                     found.fixes.append(
-                        f"pass `--exclude {wanted}` to the repair command, and depend on "
-                        f"{binary.owner.name}"
+                        f"pass `--exclude {shlex.quote(wanted)}` to the repair command, "
+                        f"and depend on {binary.owner.name}"
                     )
         # A driver or a dependency may be expected to supply it; the log says that none did.
         for analysis in self._analyses if not wanted else ():
@@ -186,15 +189,18 @@ class Binaries:
 
     @cached_property
     def _link_findings(self) -> list[Finding]:
-        trees = filter(is_build_tree, self._folders)
-        return [f for tree in trees for f in link(tree).findings if f.severity != "note"]
+        found = []
+        for tree in filter(is_build_tree, self._folders):
+            with suppress(NothingToCheck):
+                found += [f for f in link(tree).findings if f.severity != "note"]
+        return found
 
     def _related_findings(self, cause: Cause, names: list[Name]) -> list[Finding]:
         wanted = {spelling for name in names for spelling in name.spellings}
         found = [f for f in self._findings if f.rule in cause.kind.rules]
         if cause.kind.stage == "link":
             found += self._link_findings
-        about = [f for f in found if any(Name(s).qualified in wanted for s in f.symbols[:2000])]
+        about = [f for f in found if any(Name(s).qualified in wanted for s in f.symbols)]
         words = [leaf_of(cause.fields.get(k, "")) for k in ("library", "version", "component")]
         about = about or [f for f in found if _is_about(f, list(filter(None, words)))]
         if about or names or any(words):

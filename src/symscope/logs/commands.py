@@ -20,8 +20,6 @@ from symscope.overwrites import reads
 from symscope.results import Unchecked
 from symscope.rules.wording import printable
 
-_MOST_HARMLESS = 50
-
 
 @closing_wheels()
 def explain(
@@ -55,7 +53,7 @@ def explain(
         findings=findings,
         unchecked=(*failed.unchecked, *open_items, *_unrecognised(failed.first_error)),
         first_error=failed.first_error,
-        harmless=tuple(failed.harmless[:_MOST_HARMLESS]),
+        harmless=tuple(failed.harmless),
         changes=changes,
         lines=failed.lines,
     )
@@ -72,6 +70,7 @@ class _Logs:
         self.unchecked: list[Unchecked] = []
         self.surroundings = ""  # of the first cause or error
         self.lines = 0
+        self.lacks_versions = False  # whether a limit kept some from being read
         for name, chunks in streams_of(target):
             self._read(name, chunks)
         if not self.lines:
@@ -99,11 +98,14 @@ class _Logs:
             self._leave_open(
                 "unreadable", name, f"{scanner.unreadable}{where}", "give the whole log"
             )
-        passed_over = scanner.passed_over.keys() & patterns_by_phrase().keys()
-        if passed_over and not verdict.causes:
-            line = min(scanner.passed_over[trigger] for trigger in passed_over)
-            reason = f"from line {line:,} on, it has too many lines like errors to read them all"
+        # A repeat can only matter as the cause that the lines which were read did not give.
+        is_clean = not (verdict.causes or verdict.unexplained) and bool(verdict.harmless)
+        skipped = (scanner.repeated if is_clean else {}) | scanner.passed_over
+        if lines := [line for phrase, line in skipped.items() if phrase in patterns_by_phrase()]:
+            reason = f"from line {min(lines):,} on, it has too many lines like errors to read all"
             self._leave_open("crowded", name, reason, "give only the step that failed")
+        phrases = {trigger.phrase for trigger in self.versions.triggers()}
+        self.lacks_versions |= self.versions.is_full or not phrases.isdisjoint(scanner.passed_over)
 
     def _leave_open(self, kind: str, name: str, reason: str, fix: str) -> None:
         self.unchecked.append(_open_item(kind, name, f"{name}: {reason}", fix))
@@ -126,6 +128,9 @@ def _without_versions(logs: dict[str, _Logs]) -> Iterator[Unchecked]:
         if not log.versions.found:
             fix = "give the whole job's log, or run `pip list` in it"
             yield _open_item("no-versions", name, f"{name} mentions no versions", fix)
+        elif log.lacks_versions:
+            message = f"{name} mentions too many versions to compare them all"
+            yield _open_item("no-versions", name, message, "give only the job that failed")
 
 
 def _confirmations(

@@ -36,6 +36,8 @@ class Scanner:
         self.unreadable: str | None = None
         # For each phrase, the first line from which it was passed over for being too frequent.
         self.passed_over: dict[str, int] = {}
+        # Likewise, for lines that differ from many earlier ones only in their digits.
+        self.repeated: dict[str, int] = {}
         self._repeats: Counter[int] = Counter()
         self._spent: dict[bytes, float] = {}
         self._allowance = _MOST_LINES_A_PHRASE
@@ -103,6 +105,7 @@ class Scanner:
                 shape = hash(buffer[first:start].translate(None, b"0123456789"))
                 self._repeats[shape] += 1
                 if self._repeats[shape] > _MOST_REPEATS:
+                    self.repeated.setdefault(phrase.decode(), self.lines + 1)
                     spent += _COST_OF_A_REPEAT
                     continue
                 found[first] = start

@@ -36,8 +36,12 @@ class Versions:
     def triggers() -> set[Trigger]:
         return {template.trigger for template, _ in knowledge().versions}
 
+    @property
+    def is_full(self) -> bool:
+        return len(self.found) >= _MOST
+
     def read(self, excerpt: Excerpt) -> None:
-        for name, version in _mentions(excerpt) if len(self.found) < _MOST else ():
+        for name, version in () if self.is_full else _mentions(excerpt):
             known = self.found.setdefault(name if " " in name else canonicalize_name(name), [])
             if version not in known and re.search(r"\d", version) and len(known) < 8:
                 known.append(version[:80])

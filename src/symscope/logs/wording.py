@@ -90,6 +90,7 @@ def words_of(cause: Cause) -> dict[str, str]:
     if "string_abi" in words:
         words["other_abi_flag"] = "0" if words["string_abi"] == "new" else "1"
     if library := words.get("library"):
+        words["quoted_library"] = shlex.quote(library)
         words["link_flag"] = f"-l{library_stem(library).removeprefix('lib')}"
         if supplier := suppliers.supplying_project(library) or suppliers.outside_supplier(library):
             words["supplier"] = supplier
@@ -142,7 +143,9 @@ def _command(cause: Cause, words: Mapping[str, str], names: list[Name]) -> str |
     kind, flags = cause.kind, machine_flags(cause.first.surroundings)
     if kind.name == "no-matching-wheel" and "requirement" in words:
         requirement = shlex.quote(words["requirement"].lstrip("-"))
-        return printable(f"symscope port {requirement} --platform {flags.get('platform', 'TAG')}")
+        python = f" --python {flags['python']}" if "python" in flags else ""
+        platform = flags.get("platform", "TAG")
+        return printable(f"symscope port {requirement} --platform {platform}{python}")
     if kind.inspect in ("exporters", "bindings") and names:
         pattern = f"{words['component']}_*" if kind.inspect == "bindings" else names[0].raw
         return printable(f"symscope why {shlex.quote(pattern.lstrip('-'))} TARGET...")

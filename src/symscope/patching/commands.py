@@ -83,6 +83,8 @@ def _gather(paths: tuple[str, ...]) -> tuple[list[PatchFile], list[Unchecked]]:
         if not found:
             cause, fix = "it has no *.patch or *.diff file", "name patches with other endings"
             empty.append(_unchecked("no-patches", Path(path).as_posix(), cause, fix))
+    if not files:
+        raise InputError("\n".join(f"{item.message}: {item.fix}" for item in empty))
     return list(files.values()), empty
 
 

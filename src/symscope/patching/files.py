@@ -26,8 +26,17 @@ def patch_files(path: Path, is_alone: bool) -> Iterator[PatchFile]:
         return
     errors: list[OSError] = []
     found: dict[Path, str] = {}
-    for folder, folders, names in os.walk(path, onerror=errors.append):
-        folders[:] = [name for name in folders if name != ".git"]
+    walked = {os.path.realpath(path)}
+    for folder, folders, names in os.walk(path, onerror=errors.append, followlinks=True):
+        for name in sorted(folders):
+            inner = os.path.join(folder, name)
+            # A link is followed unless it leads into, or above, a folder that is walked anyway.
+            real = Path(os.path.realpath(inner))
+            is_repeat = any(real.is_relative_to(w) or Path(w).is_relative_to(real) for w in walked)
+            if name == ".git" or (os.path.islink(inner) and is_repeat):
+                folders.remove(name)
+            elif os.path.islink(inner):
+                walked.add(str(real))
         found |= {Path(folder, name): "" for name in names if name.lower().endswith(_SUFFIXES)}
     found |= {Path(error.filename): _cause(error) for error in errors}
     for file in sorted(found, key=lambda file: file.parts):

@@ -55,18 +55,28 @@ def _judge(commit: Commit, later: Iterable[Commit], tree: Tree) -> tuple[list[St
             reason = "it applies, but fits better in reverse, so it may be upstream already"
             return [*forward.steps, replace(step, result="unchecked", reason=reason)], forward.tree
         return forward.steps, forward.tree
-    undone = backward if backward.fits else _undone_beneath(commit, later, tree)
+    related = [] if backward.fits else list(islice(_parts_on(commit, later), _MOST_LATER + 1))
+    undone = backward if backward.fits else _undone_beneath(commit, related[:_MOST_LATER], tree)
     if undone is None:
-        return forward.steps, forward.tree
+        is_cut = len(related) > _MOST_LATER
+        doubt = f"; it may be upstream, as only {_MOST_LATER} later commits were undone" * is_cut
+        steps = [
+            replace(step, reason=step.reason + doubt) if step.result == "conflicts" else step
+            for step in forward.steps
+        ]
+        return steps, forward.tree
     steps = [replace(s, result="upstream") if s.result == "applies" else s for s in undone.steps]
     return sorted(steps, key=lambda step: step.line), tree
 
 
-def _undone_beneath(commit: Commit, later: Iterable[Commit], tree: Tree) -> Attempt | None:
-    """Upstream may have taken later commits too, which changed this one's lines again."""
+def _parts_on(commit: Commit, later: Iterable[Commit]) -> Iterator[Commit]:
+    """What later commits do to the files of this one."""
     names = {name for change in commit for name in change.names}
-    parts = (tuple(c for c in other if names.intersection(c.names)) for other in later)
-    related = list(islice(filter(None, parts), _MOST_LATER))
+    return filter(None, (tuple(c for c in other if names.intersection(c.names)) for other in later))
+
+
+def _undone_beneath(commit: Commit, related: Sequence[Commit], tree: Tree) -> Attempt | None:
+    """Undo a commit after later ones, since upstream may have taken those too."""
     for count in range(1, len(related) + 1):
         earlier = tree
         for other in (*reversed(related[:count]), commit):

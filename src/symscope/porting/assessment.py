@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from symscope.index.provider import MOST_REJECTIONS
 from symscope.index.settings import IndexOptions
 from symscope.platforms.machine import Machine
 from symscope.porting import source_builds
@@ -34,7 +35,7 @@ class Assessment:
         self._machines = machines
         self._obstacles: list[Obstacles] = []
         self._unchecked = [
-            _open(name, "it is locked to a repository or a folder", "port its source too")
+            _open(name, "it is locked to a repository, a folder or a URL", "port its source too")
             for name in subjects.elsewhere
         ]
         listed = [Demand(file, each) for file, own in subjects.listed.items() for each in own]
@@ -99,6 +100,9 @@ class Assessment:
         installable = [str(w.machine.python) for w in self._walks if self._is_installable(w)]
         for name, cause in self._offers.unreadable.items():
             self._unchecked.append(_open(name, cause, "port its source, to see what it needs"))
+        for name in sorted({name for walk in self._walks for name in walk.abandoned}):
+            cause = f"the search for versions that agree stopped after {MOST_REJECTIONS} releases"
+            self._unchecked.append(_open(name, cause, "pin the packages that need it"))
         return PortReport(
             platform=str(self._machines[0].platform),
             considered=tuple(str(machine.python) for machine in self._machines),

@@ -119,6 +119,8 @@ def _environment(build: Build, platform: Platform) -> Iterator[tuple[str, str]]:
             yield variable, re.sub(r"[$`\"'\\]", lambda found: f"%{ord(found[0]):X}", urls)
     if index.no_index:
         yield "PIP_NO_INDEX", "1"
+    if index.pre:
+        yield "PIP_PRE", "1"
     yield "PIP_PREFER_BINARY", "1"
     if platform.system is System.MACOS and platform.release:
         yield "MACOSX_DEPLOYMENT_TARGET", "{}.{}".format(*platform.release)
@@ -130,6 +132,8 @@ def _index_flags(index: IndexOptions) -> Iterator[str]:
         yield from ("--extra-index-url", redacted(url))
     for link in index.find_links:
         yield from ("--find-links", redacted(link))
+    if index.no_index:
+        yield "--no-index"
 
 
 def _for_pip(
@@ -173,7 +177,8 @@ def _remarks(build: Build, built: Sequence[Machine], platform: Platform) -> Iter
         yield f"Source builds need {listing(build.system_needs, 9)}: install that in before-all."
     if build.obstacles and build.obstacles.checkout_name:
         name = build.obstacles.checkout_name
-        yield f"Check the project out in a folder named {name}, and run `cibuildwheel {name}`."
+        command = _command(["cibuildwheel", name], platform)
+        yield f"Check the project out in a folder named {name}, and run `{command}`."
     if build.obstacles and build.obstacles.findings:
         yield "The source has obstacles that may need patches: see the text output."
     index = build.indexes

@@ -10,12 +10,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
 from symscope.errors import InputError
+from symscope.index.lock_file import is_lock, read_locked_requirements
 from symscope.index.remote_wheel import wheel_at
 from symscope.index.requirements_file import read_requirements
 from symscope.index.settings import IndexOptions
 from symscope.index.urls import as_url
 from symscope.overwrites import reads
-from symscope.porting.locks import is_lock, read_lock
 from symscope.sources.project import Project, read_project
 from symscope.sources.tree import SourceTree, open_source
 
@@ -59,13 +59,18 @@ class Subjects:
         reads(path)
         if path.is_dir() or path.name.endswith(_ARCHIVES) or path.name in _PROJECT_FILES:
             tree = open_source(path.parent if path.name in _PROJECT_FILES else path)
+            if tree.paths.isdisjoint(
+                (*_PROJECT_FILES, "PKG-INFO", "CMakeLists.txt", "meson.build")
+            ):
+                raise InputError(f"{path}: it has no pyproject.toml, setup.py or other build file")
             self.sources.append(Source(tree, read_project(tree), extras))
         elif wheel := wheel_at(as_url(str(path))):
             self.named.append(Requirement(f"{wheel.name}[{','.join(extras)}] @ {wheel.url}"))
         elif is_lock(path):
-            lock = read_lock(path)
+            lock = read_locked_requirements(path)
             self.listed.setdefault(path.name, []).extend(lock.roots)
-            self.locked |= lock.versions
+            for name, versions in lock.versions.items():
+                self.locked.setdefault(name, set()).update(versions)
             self.elsewhere += lock.elsewhere
         else:
             self.add_requirements_file(path)

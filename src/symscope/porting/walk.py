@@ -75,6 +75,7 @@ class Walk:
         self._wishes = wishes
         self._nodes: dict[tuple[str, Version | None], Node] = {}
         self._built: set[tuple[Release, str]] = set()
+        self.abandoned: set[str] = set()
         self.roots = self._run_time_roots()
         running = resolve(offers, machine, self.roots)
         self._take(running, "run")
@@ -126,6 +127,7 @@ class Walk:
 
     def _take(self, environment: Environment, role: str, but: Environment | None = None) -> None:
         to_build = []
+        self.abandoned |= environment.abandoned
         for name, demands in environment.demands.items():
             if but and name in but.demands and name not in environment.conflicts:
                 continue

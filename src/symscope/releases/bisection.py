@@ -1,5 +1,6 @@
 """The search for the release at which an answer changes."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -116,6 +117,16 @@ class _Search:
                 id=f"unreadable-release:{version}",
                 message=printable(f"{version} was skipped{doubt}: {cause}"),
                 fix="build or download it again",
+                files=(),
+                libraries=(),
+            )
+        public = Counter(wheel.version.public for wheel in self._history.wheels)
+        if twins := [str(w.version) for w in self._history.wheels if public[w.version.public] > 1]:
+            yield Unchecked(
+                id="variants",
+                message=f"{listing(twins)} were searched as successive releases, but may be "
+                "variants of one, and then the search can miss the change",
+                fix="give an index or a folder of one variant",
                 files=(),
                 libraries=(),
             )

@@ -1,5 +1,6 @@
 """The releases that `bisect` searches, and the machine that they are for."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -42,7 +43,7 @@ def parse_project(project: str, options: IndexOptions) -> tuple[Requirement, Ind
     if len(names) > 1:
         raise InputError(
             f"{project} holds wheels of {listing(names)}: name one, and pass "
-            f"--no-index --find-links {project}"
+            f"--no-index --find-links {shlex.quote(project)}"
         )
     if names:
         reads(folder)

@@ -21,9 +21,6 @@ def _lines(report: LinkReport, verbose: bool) -> Iterator[str]:
         yield ""
     yield from finding_lines(report.findings, verbose)
     yield from unchecked_lines(report.unchecked)
-    if not report.links and not report.findings:
-        yield "Nothing to check: this build links nothing."
-        return
     linkers = listing(step.linker for step in report.links)
     taken = f" ({linkers}, {count(len(report.members), 'archive member')})" if linkers else ""
     summary = tally(report.findings, len(report.unchecked), verbose)

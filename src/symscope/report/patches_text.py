@@ -23,9 +23,6 @@ def _lines(report: PatchReport, verbose: bool) -> Iterator[str]:
     for finding in report.findings:
         yield from _finding(finding, verbose)
     yield from unchecked_lines(report.unchecked)
-    if not report.patches:
-        yield "Nothing to check: no patches were found."
-        return
     if verbose or any(patch.applies for patch in report.patches):
         yield from _table(report.patches)
     found = tally(report.findings, len(report.unchecked), verbose)

@@ -1,5 +1,6 @@
 """What `rename` wrote, and how to use it."""
 
+import shlex
 from collections.abc import Iterator
 
 from symscope.binary.names import readable
@@ -27,7 +28,7 @@ def _lines(result: Renaming, verbose: bool) -> Iterator[str]:
     yield printable(f"Wrote {result.header}.")
     is_rebuilt = not result.archives[0].output
     whom = "the library and its users" if is_rebuilt else "the library's users"
-    header = printable(result.header)
+    header = printable(shlex.quote(result.header))
     yield from labelled("use", f"compile {whom} with `-include {header}` (MSVC: /FI)")
     if result.definitions:
         flags = [f"-D{definition}" for definition in result.definitions]

@@ -22,7 +22,7 @@ def main() -> int:
             journal.write(json.dumps({"begins": module}) + "\n")
             try:
                 import_module(module)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 failed = True
                 words = f"import {module}: {type(error).__name__}: {error}"
                 journal.write(json.dumps({"error": words}) + "\n")

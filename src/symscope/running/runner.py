@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from symscope.credentials import redacted
 from symscope.loader.analysis import Analysis
 from symscope.loader.scenarios import analyse
 from symscope.pipeline import findings_in
@@ -42,15 +43,22 @@ def _run(launcher: Launcher, stage: Stage, job: Job, scratch: Path, timeout: flo
     trace = scratch / "trace"
     tracing = comparison.trace_variables(install.machine.platform.system, trace)
     ending = run_child(*launcher.wrap(command, variables | tracing), scratch / "output", timeout)
-    outcome = _outcome(ending)
     journal = _journal(scratch / "journal")
+    begun = [entry["begins"] for entry in journal if "begins" in entry]
+    errors = [entry["error"] for entry in journal if "error" in entry]
+    # Only a script or a program may end the process itself. Later imports would go untried.
+    if (
+        ending.status == 0
+        and not job.program
+        and len(begun) <= len(job.imports) + bool(job.library)
+    ):
+        errors.append(f"{begun[-1] if begun else 'start-up'}: it ended the process with status 0")
+    outcome = _outcome(ending, errors)
     compared, departures = comparison.compare(analysis, stage, trace, ending.pid) or (None, [])
     backtrace = []
     if outcome == "crashed":
         folders = sorted({os.path.dirname(stage.real(path)) for path in install.binaries})
         backtrace = native_backtrace(launcher, command, variables, folders, scratch, timeout)
-    begun = [entry["begins"] for entry in journal if "begins" in entry]
-    errors = [entry["error"] for entry in journal if "error" in entry]
     file = job.program or job.library
     # The import machinery's frames would crowd out the lines that matter.
     output = [line for line in ending.output if 'File "<frozen importlib' not in line]
@@ -92,10 +100,10 @@ def _command(
     return [*python, str(driver), str(scratch / "job")], variables
 
 
-def _outcome(ending: Ending) -> str:
+def _outcome(ending: Ending, errors: list[str]) -> str:
     if ending.status is None:
         return "timed-out"
-    return "crashed" if ending.signal else "failed" if ending.status else "passed"
+    return "crashed" if ending.signal else "failed" if ending.status or errors else "passed"
 
 
 def _journal(path: Path) -> list[dict[str, str]]:
@@ -107,7 +115,7 @@ def _without_folders(lines: list[str], stage: Stage) -> tuple[str, ...]:
     """Name files as every other report does, and never by a scratch folder."""
     for folder in stage.folders:
         lines = [line.replace(folder + os.sep, "") for line in lines]
-    return tuple(lines)
+    return tuple(map(redacted, lines))
 
 
 def _suspects(analysis: Analysis) -> tuple[Finding, ...]:

@@ -38,13 +38,13 @@ class Meson:
     seen: set[str] = field(default_factory=set)
 
     def read(self, path: str, blocks: list[_Block]) -> None:
-        if path in self.seen or path not in self.tree.paths:
+        if path in self.seen:
             return
         self.seen.add(path)
         text, inner = self.tree.read(path), list(blocks)
         try:
             if text is None:
-                raise ValueError("it is too large or unreadable")
+                raise ValueError("it is absent, too large or unreadable")
             for line, statement in _statements(text):
                 if statement.startswith("subdir_done") and all(b.taken is not False for b in inner):
                     return  # nothing after it is sure
@@ -89,7 +89,8 @@ class Meson:
 
 def read_meson(tree: SourceTree, machine: Machine) -> Meson:
     meson = Meson(tree, facts(machine) | {"true": True, "false": False})
-    meson.read("meson.build", [])
+    if "meson.build" in tree.paths:
+        meson.read("meson.build", [])
     return meson
 
 

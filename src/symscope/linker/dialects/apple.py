@@ -62,7 +62,8 @@ def _apply(option: str, values: list[str], command: Command) -> None:
         case "o":
             command.output = value
         case "arch":
-            command.arch = command.arch or {"i386": "x86"}.get(value, value)
+            command.all_arches.append({"i386": "x86"}.get(value, value))
+            command.arch = command.all_arches[0]
         case "dylib" | "bundle":
             command.kind = Output.SHARED
         case "r":

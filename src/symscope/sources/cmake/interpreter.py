@@ -23,7 +23,6 @@ from symscope.sources.tree import SourceTree
 
 _WORK_OF_A_STEP = 60
 _MOST_CALLS = 24  # deep
-_MOST_ROUNDS = 64  # of one loop
 
 # We know what these do, so their definitions in a vendored copy aren't entered.
 MODULE_MAKERS = (
@@ -66,6 +65,11 @@ class Trace:
 
     def named(self, *names: str) -> list[Call]:
         return [call for call in self.calls if call.name in names]
+
+
+def _may_be_obstacle(statement: Statement) -> bool:
+    inner = (*statement.body, *statement.otherwise)
+    return statement.is_fatal or statement.name in _RECORDED or any(map(_may_be_obstacle, inner))
 
 
 class Interpreter:
@@ -186,7 +190,7 @@ class Interpreter:
                     mode = word
                 else:
                     values += [word] if mode == "ITEMS" else items(self._variables.get(word))
-        if values[:1] == ["RANGE"] or len(values) > _MOST_ROUNDS:
+        if values[:1] == ["RANGE"]:
             values = [UNKNOWN]
         for value in values:
             self._variables.budget.spend(_WORK_OF_A_STEP)
@@ -198,9 +202,13 @@ class Interpreter:
         return None
 
     def _call(self, name: str, args: list[str]) -> str | None:
-        if len(self._active) > _MOST_CALLS or self._active.count(name) > 1:
-            return None
         definition = self._definitions[name]
+        is_too_deep = len(self._active) > _MOST_CALLS
+        if is_too_deep or self._active.count(name) > 1:
+            if is_too_deep or _may_be_obstacle(definition):
+                cause = f"{name}() at line {definition.place.line} is called too deeply to follow"
+                self._trace.unread[definition.place.path] = cause
+            return None
         parameters = [token.value for token in definition.tokens[1:]]
         bound: Values = {f"ARGV{number}": None for number in range(10)}
         bound |= {f"ARGV{number}": arg for number, arg in enumerate(args)}
