@@ -19,7 +19,7 @@ class InputError(Error):
 
 
 class NothingToCheck(InputError):
-    """A folder holds nothing that can be installed or loaded."""
+    """A folder holds nothing that can be installed, loaded or linked."""
 
 
 class DownloadError(Error):

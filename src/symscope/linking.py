@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from symscope.errors import NothingToCheck
 from symscope.binary.model import text
 from symscope.binary.source import MalformedBinary
-from symscope.errors import InputError
+from symscope.errors import InputError, NothingToCheck
 from symscope.linker.build_tree import BuildTree, commands_in
 from symscope.linker.command import Command
 from symscope.linker.dialects.parse import parse

@@ -16,7 +16,7 @@ import symscope
 from symscope.batch.workers import call_in_worker
 from tests.support.children import child, command, posix_only
 from tests.support.results import cli
-from tests.support.wheels import pack
+from tests.support.wheels import pack, unpack
 
 OUT = Path("out.jsonl")
 
@@ -265,3 +265,21 @@ def test_a_missing_extra_is_named(house, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
 
     assert "symscope[dask]" in cli("check", "--each", house, "--scheduler=unused").stderr
+
+
+def test_a_requirement_for_another_machine_is_skipped():
+    result = cli("check", "--each", "absent; python_version < '3'", "--no-index")
+
+    assert (result.exit_code, json.loads(result.stdout)["outcome"]) == (2, "skipped")
+
+
+def test_an_installed_package_stands_in_only_without_index_options(house):
+    Path(".venv").mkdir()
+    Path(".venv/pyvenv.cfg").write_text("version = 3.11")
+    unpack(Path(".venv/lib/python3.11/site-packages"), pack(Path(), "bad", {"bad.py": ""}))
+
+    installed = cli("check", "--each", "bad")
+    linked = cli("check", "--each", "bad", "--no-index", "-f", house)
+
+    assert (installed.exit_code, linked.exit_code) == (0, 1)
+    assert "stood in for downloads in 1 wheel" in installed.stderr

@@ -189,3 +189,16 @@ def test_a_ninja_build_that_cmake_did_not_write(bench):
 
     assert [step.members for step in report.links] == [("libf.a(f.o)",), ()]
     assert only(report, "undefined-symbol").fix == "put libf.a after my main.o on the link line"
+
+
+def test_a_link_that_is_not_understood_is_never_clean(bench):
+    unknown = "rule c_LINKER\n command = my-wrapper $in -o $out\nbuild a.so: c_LINKER a.o\n"
+    bench.write("build.ninja", unknown)
+    with pytest.raises(symscope.InputError, match="links no program"):
+        symscope.link(bench.folder)
+
+    bench.object("a.o", "int a;")
+    known = "rule link\n command = ld.lld -shared $in -o $out\nbuild b.so: link a.o\n"
+    bench.write("build.ninja", unknown + known)
+
+    assert [item.files for item in symscope.link(bench.folder).unchecked] == [("a.so",)]

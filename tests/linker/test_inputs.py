@@ -262,3 +262,13 @@ def test_a_driver_brings_its_own_runtime(bench, driver, function):
 
     assert bench.predict(f"{driver} m.o").findings == ()
     assert only(bench.predict("gcc m.o"), "undefined-symbol").symbols == (function,)
+
+
+def test_every_architecture_of_a_universal_link(bench):
+    bench.object("arm.o", "int f(void) { return 1; }", system="macos")
+    bench.object("intel.o", "int gone(); int f() { return gone(); }", system="intel", cxx=True)
+    bench.run("llvm-lipo -create arm.o intel.o -output both.o")
+
+    report = bench.predict("clang -arch arm64 -arch x86_64 -dynamiclib both.o -o both.dylib")
+
+    assert [finding.rule for finding in report.findings] == ["undefined-symbol"]

@@ -1,6 +1,7 @@
 """A log gives the same answer however it was saved, piped or prefixed."""
 
 import gzip
+import itertools
 import json
 import re
 import subprocess
@@ -175,3 +176,13 @@ def test_shuffled_and_cut_lines_give_a_diagnosis(pieces):
     diagnosis = symscope.explain(saved(log))
 
     assert all(1 < finding.line <= diagnosis.lines for finding in diagnosis.findings)
+
+
+def test_lines_passed_over_are_reported_even_beside_a_cause(tmp_path):
+    names = ("".join(letters) for letters in itertools.product("abcdefgh", repeat=4))
+    (tmp_path / "log").write_text("".join(f"a.o: undefined reference to `{n}'\n" for n in names))
+
+    diagnosis = symscope.explain(tmp_path / "log")
+
+    assert diagnosis.findings
+    assert [item.id.partition(":")[0] for item in diagnosis.unchecked] == ["crowded"]

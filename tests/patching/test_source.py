@@ -118,3 +118,10 @@ def test_paths_stay_among_the_sources_regular_files(name, reason):
     os.mkfifo("source/pipe")
 
     assert reason in only(check({}, edit("a", "b", name)), "patch-conflict").message
+
+
+def test_a_conflict_says_when_too_many_later_patches_would_have_to_be_undone():
+    report = check({"x": "14\nend\n"}, *(edit(number, number + 1) for number in range(14)))
+
+    assert fates(report) == ["conflicts", *["upstream"] * 13]
+    assert "may be upstream" in only(report, "patch-conflict").message

@@ -115,7 +115,16 @@ def test_unreadable_files_do_not_stop_the_rest(tmp_path):
 
 
 def test_no_patches_and_wrong_paths(tmp_path):
-    assert "no patches were found" in cli("patches", tmp_path).stdout
-    assert cli("patches", tmp_path, "--strict").exit_code == 1
+    assert cli("patches", tmp_path).exit_code == 2
     assert cli("patches", "gone").exit_code == 2
     assert cli("patches", tmp_path, "--source", "gone").exit_code == 2
+
+
+def test_a_linked_folder_is_searched_once(tmp_path):
+    for name in ("series", "shared"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "shared/1.patch").write_text(DIFF)
+    for link, target in {"series/a": "shared", "series/b": "shared", "shared/up": "series"}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+
+    assert [patch.file for patch in symscope.patches(tmp_path / "series").patches] == ["a/1.patch"]

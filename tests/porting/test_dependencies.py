@@ -258,3 +258,45 @@ def test_uv_gives_the_same_verdict(incident, server, port, target):
 def test_the_public_function_prints_nothing(incident, port, capsys):
     assert isinstance(port(incident), symscope.PortReport)
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_lock_loses_no_package_to_a_cycle_or_a_url(server, port):
+    native(server, "hen-1.0", X86, requires=["egg"])
+    server.add("egg-1.0", requires=["hen"])
+    Path("poetry.lock").write_text(
+        '[[package]]\nname = "egg"\nversion = "1.0"\ndependencies = {hen = "*"}\n'
+        '[[package]]\nname = "hen"\nversion = "1.0"\ndependencies = {egg = "*"}\n'
+        '[[package]]\nname = "fox"\nversion = "1.0"\nsource = {type = "url", url = "file:///fox"}\n'
+    )
+
+    report = port("poetry.lock", python="3.12")
+
+    assert (list(blocked(report)), [item.id for item in report.unchecked]) == (
+        ["hen"],
+        ["port:fox"],
+    )
+
+
+def test_a_conflict_says_when_the_search_stopped_early(server, port):
+    for version in range(1, 30):
+        server.add(f"many-{version}", requires=["base==2" if version > 1 else "base"])
+    server.add("base-1")
+    server.add("base-2")
+
+    report = port("base==1", "many", python="3.12")
+
+    assert list(blocked(report)) == ["base"]
+    assert "stopped after 20 releases" in report.unchecked[-1].message
+
+
+def test_a_folder_without_a_project_is_refused(port, tmp_path):
+    with pytest.raises(symscope.InputError, match="no pyproject"):
+        port(tmp_path)
+
+
+def test_the_plan_audits_with_the_same_index_options(server, port):
+    server.add("pure-1.0")
+
+    report = port("pure", **as_folder(server, "links"))
+
+    assert report.plan.options["audit-command"].endswith("--find-links index --no-index")

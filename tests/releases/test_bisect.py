@@ -154,3 +154,9 @@ def test_bad_requests(linux, arguments, message):
 
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_variants_of_one_release_put_the_answer_in_doubt(linux):
+    result = symscope.bisect(publish(linux, ["1+cpu", "2+cpu"], ["2+gpu"]), exports="kernel")
+
+    assert [item.id for item in result.unchecked] == ["variants"]

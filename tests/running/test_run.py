@@ -161,3 +161,23 @@ def test_dylds_trace_lines_are_read_in_both_spellings():
         ("ext.so", b"_create", "libcore.dylib"),
         ("ext.so", b"_destroy", "libcore.dylib"),
     ]
+
+
+@pytest.mark.parametrize("ending", ["sys.exit(0)", "os._exit(0)"])
+def test_an_import_that_ends_the_process_has_not_passed(host_linux, ending):
+    files = {"pkg/__init__.py": f"import os, sys; {ending}"}
+
+    (ran,) = symscope.run(
+        host_linux.wheel("pkg", host_linux.extension("pkg.ext"), files=files)
+    ).runs
+
+    assert ran.outcome == "failed"
+
+
+def test_what_was_not_run_is_no_success(host_linux, tmp_path):
+    good = host_linux.wheel("pkg", host_linux.extension("pkg.ext"))
+    (damaged := tmp_path / "cut-1-py3-none-any.whl").write_bytes(b"PK")
+    libraries = host_linux.wheel("libs", host_linux.library("libs.data/libcore.so"))
+
+    assert cli("run", good, damaged).exit_code == 1
+    assert cli("run", libraries).exit_code == 2

@@ -196,3 +196,22 @@ def test_recursion_ends(cmake):
 
 def test_two_processor_tests_in_one_file_have_their_own_ids(cmake):
     assert len(set(ids(cmake(X86_ONLY * 2)))) == 2
+
+
+def test_a_long_loop_is_followed_to_its_end(cmake):
+    names = " ".join([*(f"cpu{number}" for number in range(100)), "riscv64"])
+
+    found = cmake(f"""
+        foreach(name {names})
+          if(CMAKE_SYSTEM_PROCESSOR STREQUAL name)
+            message(FATAL_ERROR "unsupported")
+          endif()
+        endforeach()""")
+
+    assert [finding.rule for finding in found.findings] == ["unsupported-processor"]
+
+
+def test_calls_too_deep_to_follow_are_unchecked(cmake):
+    chain = "".join(f"function(f{n})\nf{n + 1}()\nendfunction()\n" for n in range(30))
+
+    assert "too deeply" in cmake(f"{chain}f0()").unchecked[0].message

@@ -65,6 +65,12 @@ class Job:
         cause = str(error) if is_ours else f"{type(error).__name__}: {error}".removesuffix(": ")
         return WheelReport(wheel=self.name, key=self.key, outcome="failed", error=cause)
 
+    def skipped(self, what: str, reason: str) -> WheelReport:
+        left_out = (input_gaps.left_out(what, reason),)
+        return WheelReport(
+            wheel=self.name, key=self.key, outcome="skipped", error=reason, unchecked=left_out
+        )
+
     def with_contents(self, names: frozenset[str]) -> "Job":
         wheels = (wheel for wheel in self.local_wheels if wheel.name in names)
         return replace(self, sent={wheel.name: Path(wheel.path).read_bytes() for wheel in wheels})
@@ -150,12 +156,11 @@ def _check(job: Job, places: Mapping[str, str], scratch: Path) -> WheelReport:
             wheel=job.name, key=job.key, outcome="unreadable", error=error.cause, findings=findings
         )
     except ForeignWheel as error:
-        left_out = (input_gaps.left_out(error.path.name, error.reason),)
-        return WheelReport(
-            wheel=job.name, key=job.key, outcome="skipped", error=error.reason, unchecked=left_out
-        )
+        return job.skipped(error.path.name, error.reason)
     except InputError as error:
         return job.failure(InputError(_as_given(str(error), places)))
+    if not any(each.packages for each in report.analysed):
+        return job.skipped(job.name, "its marker excludes this machine")
     return WheelReport(
         wheel=job.name,
         key=job.key,

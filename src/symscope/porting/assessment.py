@@ -1,6 +1,7 @@
 """The subjects' sources and the walks of all Pythons, put together as a report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -102,7 +103,8 @@ class Assessment:
             self._unchecked.append(_open(name, cause, "port its source, to see what it needs"))
         for name in sorted({name for walk in self._walks for name in walk.abandoned}):
             cause = f"the search for versions that agree stopped after {MOST_REJECTIONS} releases"
-            self._unchecked.append(_open(name, cause, "pin the packages that need it"))
+            item = _open(name, cause, "pin the packages that need it")
+            self._unchecked.append(replace(item, id=f"port:conflict:{name}"))
         return PortReport(
             platform=str(self._machines[0].platform),
             considered=tuple(str(machine.python) for machine in self._machines),

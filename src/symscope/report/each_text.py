@@ -10,17 +10,18 @@ from symscope.rules.wording import count
 
 
 class Tally:
-    """Keeps no report, as an index has too many."""
+    """Counts reports without keeping them, since a whole index has too many."""
 
     def __init__(self) -> None:
         self.outcomes: Counter[str] = Counter()
         self._findings: Counter[tuple[str, str]] = Counter()
         self._wheels: Counter[tuple[str, str]] = Counter()
-        self._with_unchecked = self._reused = 0
+        self._with_unchecked = self._reused = self._installed = 0
 
     def add(self, report: WheelReport) -> None:
         kinds = [(finding.severity, finding.rule) for finding in report.findings]
         self.outcomes[report.outcome] += 1
+        self._installed += any(each.stand_ins for each in report.analysed)
         self._reused += report.reused
         self._findings.update(kinds)
         self._wheels.update(set(kinds))
@@ -36,6 +37,9 @@ class Tally:
             yield f"{rule}: {count(self._findings[kind], severity)} in {wheels}"
         if self._with_unchecked:
             yield f"unchecked: something in {count(self._with_unchecked, 'wheel')}"
+        if self._installed:
+            wheels = count(self._installed, "wheel")
+            yield f"installed packages stood in for downloads in {wheels}: see `stand_ins`"
         outcomes = ", ".join(f"{n:,} {outcome}" for outcome, n in sorted(self.outcomes.items()))
         reused = f" {self._reused:,} reused from an earlier run." if self._reused else ""
         yield f"{count(self.outcomes.total(), 'wheel')}: {outcomes}.{reused}"
