@@ -12,7 +12,7 @@ from symscope.batch.cluster import connected
 from symscope.batch.dispatch import dispatch
 from symscope.batch.job import Job
 from symscope.batch.journal import Journal
-from symscope.batch.plan import Plan
+from symscope.batch.plan import JobPlan
 from symscope.batch.results import WheelReport, as_line
 from symscope.batch.workers import Workers, usable_cores
 from symscope.errors import InputError
@@ -47,12 +47,12 @@ def check_each(
         raise InputError(f"timeout must be more than 0 seconds, not {timeout}")
     if output:
         writes(Path(output), "--output")
-    plan = Plan(targets, licenses, options, timeout)
+    plan = JobPlan(targets, licenses, options, timeout)
     return _reports(plan, executor, scheduler, jobs, Path(output) if output else None)
 
 
 def _reports(
-    plan: Plan,
+    plan: JobPlan,
     executor: Executor | None,
     scheduler: str | None,
     jobs: int | None,

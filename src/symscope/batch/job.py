@@ -77,7 +77,7 @@ class Job:
 
 
 def run(job: Job) -> WheelReport | WheelsNeeded:
-    """Raises Error if the child process dies."""
+    """Check a job's wheel in a child process. Raises Error if that process dies."""
     with tempfile.TemporaryDirectory(prefix="symscope-", ignore_cleanup_errors=True) as scratch:
         places = {
             wheel.name: wheel.visible_path()
@@ -107,7 +107,7 @@ def _run_in_child(job: Job, places: Mapping[str, str], scratch: Path) -> WheelRe
 
 @lru_cache(maxsize=1)
 def _trim_cache(minute: int) -> None:
-    """A whole index would fill the disk before the run ends."""
+    """Trim the cache once a minute, or a whole index would fill the disk before the run ends."""
     with suppress(InputError):
         cache_limit.trim(time.time())
 
@@ -186,7 +186,7 @@ def _with_given_names(finding: Finding, places: Mapping[str, str]) -> Finding:
 
 
 def _as_given(text: str, places: Mapping[str, str]) -> str:
-    """Advice names the user's files, not a worker's copies."""
+    """Replace the paths of a worker's copies by the paths that the user gave."""
     for name, place in places.items():
         if place != name:
             text = text.replace(shlex.quote(place), shlex.quote(name)).replace(place, name)

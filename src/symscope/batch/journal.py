@@ -13,7 +13,7 @@ from symscope.errors import Error, InputError
 
 
 class Journal:
-    """Lines are only added until `finish`, so that no interruption loses one."""
+    """The locked output file. Lines are only added until `finish`, so no interruption loses one."""
 
     def __init__(self, path: Path) -> None:
         self._name, self._path = path, Path(os.path.realpath(path))

@@ -14,7 +14,7 @@ class ListedRequirement:
     index: IndexOptions
 
     def write(self, folder: Path) -> Path:
-        """A requirements file of this entry alone."""
+        """Write a requirements file of this entry alone, and return its path."""
         index, constraints = self.index, folder / "constraints.txt"
         constraints.write_text("\n".join(self.constraints), "utf-8")
         valued = {

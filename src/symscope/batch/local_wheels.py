@@ -51,7 +51,7 @@ class LocalWheel:
 
 @cache
 def companion_store() -> Path:
-    """For the `--with` wheels, which every job needs and a worker is sent once."""
+    """A folder for the `--with` wheels, which every job needs and a worker is sent only once."""
     folder = tempfile.mkdtemp(prefix="symscope-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

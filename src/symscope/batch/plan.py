@@ -26,8 +26,8 @@ from symscope.overwrites import reads
 from symscope.platforms.machine import parse_platform
 
 
-class Plan:
-    """Faults that would fail every wheel alike are raised at once."""
+class JobPlan:
+    """The jobs of a run. A fault that would fail every wheel alike is raised at once."""
 
     def __init__(self, targets: Targets, licenses: bool, options: Options, timeout: float) -> None:
         selection = selection_of(targets, options)
@@ -108,7 +108,7 @@ def _subjects(selection: Selection) -> Iterator[tuple[str, Path | ListedRequirem
 
 
 def _matches(target: str) -> list[Path]:
-    """Windows' shells leave patterns to the program."""
+    """The paths that a target or a glob names, since Windows' shells don't expand globs."""
     return [*map(Path, [target] if os.path.lexists(target) else sorted(glob.glob(target)))]
 
 

@@ -40,7 +40,7 @@ class TimeLimitError(Error):
 
 
 def call_in_worker(call: Callable[[], _T], timeout: float) -> _T:
-    """Raises TimeLimitError, or Error if the process dies."""
+    """Make a call in this thread's child process. Raises TimeLimitError, or Error if it dies."""
     return _own_worker().call(call, timeout)
 
 

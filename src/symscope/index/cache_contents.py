@@ -23,7 +23,10 @@ class Entry(NamedTuple):
     path: str
 
     def remove(self) -> bool:
-        """False if it stays, as a file that another run has open does on Windows."""
+        """Delete the entry.
+
+        False if it stays, as a file that another run has open does on Windows.
+        """
         with suppress(OSError):
             if self.part == "facts":
                 os.unlink(self.path)

@@ -20,7 +20,7 @@ _SIZE = re.compile(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 @dataclass(frozen=True, kw_only=True)
 class CacheUsage:
-    """Sizes are in bytes."""
+    """How much the cache holds, in bytes."""
 
     folder: str
     limit: int
@@ -42,7 +42,7 @@ def limit() -> int:
 
 
 def trim(in_use_since: float) -> None:
-    """Costs one small read and two stats, unless something was added since the last time."""
+    """Delete the least recently used entries. It is cheap unless the cache has grown."""
     root, most = cache_dir(), limit()
     state = _state(root, most)
     with suppress(OSError):
@@ -61,7 +61,7 @@ def trim(in_use_since: float) -> None:
 
 
 def _state(root: Path, most: int) -> bytes | None:
-    """Adding an entry changes its folder's time. None if there is no cache."""
+    """A value that changes when an entry is added. None if there is no cache."""
     times = []
     for part in PARTS:
         with suppress(OSError):
@@ -85,7 +85,7 @@ def usage(freed: int | None = None) -> CacheUsage:
 
 
 def clear() -> CacheUsage:
-    """Spares only what another run is still writing."""
+    """Delete every entry, except what another run is still writing."""
     recent = time.time() - _GRACE_SECONDS
     found = [e for e in entries(cache_dir()) if e.part != "drafts" or e.used < recent]
     freed = sum(entry.size for entry in found if entry.remove())

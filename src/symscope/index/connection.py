@@ -60,7 +60,7 @@ class Connection:
         read: Callable[[httpx2.Response], _Result],
         headers: Mapping[str, str] = UNCOMPRESSED,
     ) -> _Result:
-        """Hand a successful response to `read`, and start over after a passing failure."""
+        """Hand a successful response to `read`, and retry after a transient failure."""
         for attempt in range(self._settings.retries + 1):
             pause = _FIRST_PAUSE * 2**attempt
             try:
@@ -86,7 +86,7 @@ class Connection:
         return _content_length(response) if response else None
 
     def head(self, url: str) -> httpx2.Response | None:
-        """None unless it succeeds. A real fault shows when the file is fetched."""
+        """The response to a HEAD request, or None if it fails. Fetching the file tells why."""
         try:
             response = self._open().head(url, headers=REVALIDATED)
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):

@@ -18,7 +18,7 @@ _NEIGHBOURS = 3
 def explain(
     requirement: Requirement, machine: Machine, listing: Listing, locations: Sequence[str]
 ) -> str:
-    """The first hurdle that all of a project's files fail."""
+    """Name the first test that all of a project's files fail: version, tags or hash."""
     name, specifier = requirement.name, requirement.specifier
     versions = {wheel.version for wheel in listing.wheels} | {s.version for s in listing.sources}
     if requirement.url and not listing.wheels:

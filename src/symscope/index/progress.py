@@ -4,7 +4,7 @@ from contextvars import ContextVar
 
 
 class Progress:
-    """Hears of downloads and says nothing. All but `plan` are called from several threads."""
+    """A listener for downloads that shows nothing. All but `plan` run on several threads."""
 
     def plan(self, files: int, total_bytes: int | None) -> None:
         """A batch is about to be downloaded. Cached and local files are not counted."""

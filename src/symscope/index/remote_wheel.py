@@ -20,7 +20,7 @@ _PLAIN_FILENAME = re.compile(r"[\w.+!-]+")
 
 @dataclass(frozen=True)
 class RemoteWheel:
-    """`hashes` are spelled `sha256:<hex>`. If there are any, the file must match one of them."""
+    """A wheel on offer. Its file must match one of `hashes` (`sha256:<hex>`), if there are any."""
 
     name: str
     version: Version

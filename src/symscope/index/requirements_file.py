@@ -63,7 +63,7 @@ def read_requirements(path: Path) -> RequirementsFile:
 
 
 def _merged(options: list[IndexOptions]) -> IndexOptions:
-    """By halves, since each merge copies both sides."""
+    """Merge many sets of options by halves, since each merge copies both sides."""
     if len(options) < 2:
         return IndexOptions().merged(options[0]) if options else IndexOptions()
     half = len(options) // 2

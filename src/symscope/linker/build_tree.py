@@ -54,7 +54,7 @@ def commands_in(line: str, folder: Path) -> Iterator[Command]:
 
 
 class BuildTree:
-    """Around a single command, it is only a folder to look through."""
+    """A build folder and its links. For a single command, it is only a folder to look through."""
 
     def __init__(self, folder: Path, files: Files) -> None:
         self.folder = folder
@@ -143,7 +143,10 @@ class BuildTree:
 
     @cached_property
     def sources(self) -> list[Path]:
-        """Headers first, as declarations are sought in them."""
+        """The C and C++ files of the tree.
+
+        Headers come first, as declarations are sought in them.
+        """
         found = dict.fromkeys([*self._walk(self.source_folder), *self.files])
         ends = (".h", ".hpp", ".hh", ".hxx", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".cu")
         return sorted(

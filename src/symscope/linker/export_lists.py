@@ -34,7 +34,7 @@ class _Patterns:
             self._globs.append(translate(pattern))
 
     def rank(self, name: str) -> int:
-        """How closely it names a symbol. The closer of two lists decides."""
+        """How specifically the patterns name a symbol. The more specific of two lists decides."""
         spellings = {name, readable(name)} if self.has_demangled else {name}
         if not self.exact.isdisjoint(spellings):
             return 3
@@ -111,6 +111,6 @@ def _def_entries(source: str) -> Iterator[str]:
 
 
 def _internal_name(entry: str) -> bytes | None:
-    """Of `name=internal,@1`. None for a forwarder to another DLL."""
+    """The symbol behind a `.def` entry such as `name=internal,@1`. None for a forwarder."""
     _, equals, internal = entry.partition(",")[0].rpartition("=")
     return None if equals and "." in internal else os.fsencode(internal)

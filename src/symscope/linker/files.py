@@ -28,7 +28,7 @@ class StaticLibrary:
         self.members = archive.members
 
     def object(self, position: int) -> ObjectFile:
-        """Raises MalformedBinary. A member that is no object defines nothing."""
+        """Read a member; one that is no object defines nothing. Raises MalformedBinary."""
         if position not in self._objects:
             name, offset, size = self.members[position]
             try:
@@ -49,7 +49,10 @@ class StaticLibrary:
 
     @cached_property
     def _indexed_names(self) -> dict[int, dict[bytes, int]]:
-        """An index doesn't say which definitions are weak, so none may count as a duplicate."""
+        """Each member's names in the index.
+
+        It doesn't mark weak ones, so none counts as a duplicate.
+        """
         found: dict[int, dict[bytes, int]] = {}
         for name, position in self._archive.index or ():
             found.setdefault(position, {})[name] = Linkage.SHAREABLE

@@ -27,7 +27,7 @@ _ENTRY_POINTS = {Format.MACHO: [b"_main"], Format.PE: [b"main", b"wmain", b"WinM
 
 
 class Link:
-    """Raises MalformedBinary for a damaged member, and InputError for an unreadable export list."""
+    """One predicted link. Raises MalformedBinary or InputError for an input that is damaged."""
 
     def __init__(self, command: Command, files: Files, order: Sequence[int] | None = None) -> None:
         self.command = command

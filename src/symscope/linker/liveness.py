@@ -8,7 +8,7 @@ from symscope.linker.resolvers.table import shared_references
 
 
 def live_references(link: Link) -> set[bytes] | None:
-    """None where the objects' format doesn't let us tell."""
+    """The references in sections that are kept. None where the objects' format doesn't tell."""
     table = link.table
     graphs: dict[int, Reachability] = {}
     for unit in table.units:

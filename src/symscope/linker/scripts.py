@@ -24,7 +24,7 @@ class LinkerScript(NamedTuple):
 
 
 def read_script(source: str) -> LinkerScript | None:
-    """None if the text is no linker script."""
+    """Parse a linker script. None if the text is not one."""
     source = _COMMENT.sub(" ", source)
     if not _KEYWORD.search(source):
         return None

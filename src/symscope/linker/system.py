@@ -65,7 +65,10 @@ def is_cxx_runtime_name(plain: bytes) -> bool:
 
 
 def may_be_systems(plain: bytes) -> bool:
-    """System libraries have C interfaces, so another C++ name can't be theirs."""
+    """Whether a system library may define a name.
+
+    They have C interfaces, so most C++ names fail.
+    """
     return not is_cxx(plain) or is_cxx_runtime_name(plain)
 
 

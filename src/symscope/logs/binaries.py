@@ -95,7 +95,7 @@ class Binaries:
                     yield install.layout.display(binary.path), binary, image
 
     def _exports_named(self, name: Name) -> list[_Export]:
-        """Whatever their parameters."""
+        """The exports with this qualified name, whatever their parameters."""
         pattern = SymbolPattern(re.sub(r"[*?[]", r"[\g<0>]", name.qualified))
         return [
             _Export(file, binary.owner.name if binary.owner else None, text(raw))
@@ -117,7 +117,7 @@ class Binaries:
                 found.evidence.append(f"{export.file} has another version: {other.readable[:300]}")
             found.files.append(export.file)
             if export.package:
-                found.lenders[export.package] = f"it exports {name.qualified}"
+                found.suspects[export.package] = f"it exports {name.qualified}"
         objects = self._objects_defining(name)
         if objects:
             found.evidence.append(f"it is defined in {listing(objects)}")
@@ -223,7 +223,7 @@ class _OfLibrary(SymbolPattern):
 
 
 def _is_same(one: Name, other: Name) -> bool:
-    """Demanglers differ in spacing, and Mach-O by an underscore."""
+    """Whether two names are one symbol, despite demanglers' spacing and Mach-O's underscore."""
     spelt = (name.readable.replace(" ", "").lstrip("_") for name in (one, other))
     return len(set(spelt)) == 1
 

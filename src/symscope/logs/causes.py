@@ -30,7 +30,7 @@ class Cause:
 
     @property
     def identity(self) -> tuple[str, str]:
-        """The same in each job of a matrix."""
+        """The kind and subject of the cause, which are the same in each job of a matrix."""
         name = next((name for name in self.kind.subjects if name in self.fields), "")
         value = self.fields.get(name, "")
         is_file = name in ("library", "file")
@@ -55,7 +55,7 @@ def judge(log: str, events: list[Event]) -> Verdict:
         episodes = _episodes(own)
         harmful = _harmful(episodes)
         kept = {event for episode in harmful for event in episode}
-        verdict.harmless += [e for e in own if e.kind and e not in kept and not e.needs_sequel]
+        verdict.harmless += [e for e in own if e.kind and e not in kept and not e.needs_follow_on]
         causes: list[Cause] = []
         for episode in harmful:
             loose += _add_episode(log, episode, causes)
@@ -68,7 +68,7 @@ def judge(log: str, events: list[Event]) -> Verdict:
 
 
 def _episodes(events: list[Event]) -> list[list[Event]]:
-    """Each ends where something succeeded or gave up."""
+    """Split events into runs, each of which ends where a tool succeeded or gave up."""
     episodes: list[list[Event]] = [[]]
     for event in events:
         if not event.is_harmless:
@@ -83,7 +83,7 @@ def _harmful(episodes: list[list[Event]]) -> list[list[Event]]:
     survived: list[Event] = []
     has_reason = False
     for episode in episodes:
-        tells = any(e.role in (Role.FAULT, Role.ERROR) and not e.needs_sequel for e in episode)
+        tells = any(e.role in (Role.FAULT, Role.ERROR) and not e.needs_follow_on for e in episode)
         if episode[-1].role is Role.SUCCESS:
             survived, has_reason = episode[:-1] if tells else survived, False
             continue
@@ -96,7 +96,7 @@ def _harmful(episodes: list[list[Event]]) -> list[list[Event]]:
 
 
 def _add_episode(log: str, episode: list[Event], causes: list[Cause]) -> list[Event]:
-    """Returns the events that come before any cause."""
+    """Add an episode's causes to `causes`, and return the events that come before any cause."""
     own = _causes_in(log, episode)
     used = {event for cause in own for event in (*cause.faults, *cause.follow_on)}
     starts = {cause.first: cause for cause in own}
@@ -108,7 +108,7 @@ def _add_episode(log: str, episode: list[Event], causes: list[Cause]) -> list[Ev
     loose: list[Event] = []
     for event in episode:
         current = starts.get(event, current)
-        if event not in used and not event.needs_sequel:
+        if event not in used and not event.needs_follow_on:
             (current.follow_on if current else loose).append(event)
     causes += own
     # Tools that wrap a message print their own heading first.
@@ -125,7 +125,7 @@ def _causes_in(log: str, episode: list[Event]) -> list[Cause]:
         if event.kind:
             by_kind.setdefault(event.kind, Cause(log, event.kind, [])).faults.append(event)
     causes = list(by_kind.values())
-    confirmed = {c for c in causes if not all(fault.needs_sequel for fault in c.faults)}
+    confirmed = {c for c in causes if not all(fault.needs_follow_on for fault in c.faults)}
     for cause in list(causes):
         for other in list(causes) if cause in causes else ():
             distance = min(abs(f.line.number - other.first.line.number) for f in cause.faults)
@@ -137,7 +137,7 @@ def _causes_in(log: str, episode: list[Event]) -> list[Cause]:
 
 
 def _refined(cause: Cause) -> Cause:
-    """If only some of the undefined names hold a string, say, their library is simply absent."""
+    """Give a cause a more specific kind, if every one of its faults fits that kind."""
     for kind in cause.first.refinements:
         if all(kind in fault.refinements for fault in cause.faults):
             cause.kind = kind
@@ -148,7 +148,7 @@ def _refined(cause: Cause) -> Cause:
 
 
 def merged(causes: list[Cause]) -> list[Cause]:
-    """One for each cause, however many jobs and attempts met it."""
+    """Merge the causes that several jobs or attempts have in common."""
     found: dict[tuple[str, str], Cause] = {}
     for cause in causes:
         first = found.setdefault(cause.identity, cause)

@@ -45,9 +45,9 @@ def explain(
         open_items += passed.unchecked
         open_items += _without_versions({os.fspath(good): passed, os.fspath(log): failed})
         subjects = [subject for finding in findings for subject in finding.subjects]
-        lenders = _lenders(causes, list(confirmations.values()))
+        suspects = _suspects(causes, list(confirmations.values()))
         changes = versions.changes(
-            passed.versions, failed.versions, subjects, failed.surroundings, lenders
+            passed.versions, failed.versions, subjects, failed.surroundings, suspects
         )
     return Diagnosis(
         findings=findings,
@@ -156,8 +156,8 @@ def _confirmations(
     return found, [*pipeline.unchecked(map(input_gaps.as_unchecked, damaged))] if pipeline else []
 
 
-def _lenders(causes: list[Cause], confirmations: list[Confirmation]) -> dict[str, str]:
-    found = {name: why for confirmed in confirmations for name, why in confirmed.lenders.items()}
+def _suspects(causes: list[Cause], confirmations: list[Confirmation]) -> dict[str, str]:
+    found = {name: why for confirmed in confirmations for name, why in confirmed.suspects.items()}
     for cause in causes:
         library = leaf_of(cause.fields.get("library", ""))
         if project := supplying_project(library):

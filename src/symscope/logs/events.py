@@ -53,7 +53,7 @@ class Event:
     kind: Kind | None = None
     fields: dict[str, str] = field(default_factory=dict)
     is_harmless: bool = False  # by its own words: a warning or a probe
-    needs_sequel: bool = False
+    needs_follow_on: bool = False
     # Other kinds that it is, if its fellows are too.
     refinements: dict[Kind, dict[str, str]] = field(default_factory=dict)
     surroundings: str = ""
@@ -81,7 +81,7 @@ class Reader:
         return event
 
     def _run_continued_by(self, line: Line, kind: Kind | None) -> Event | None:
-        """Errors come in long runs, and reading around each of them would tell nothing new."""
+        """The last error, if a line continues its run. Its context then need not be read."""
         last = self._last
         is_alike = last and last.kind is kind and last.line.lane == line.lane
         return last if last and is_alike and line.number - last.line.number < 8 else None
@@ -108,7 +108,7 @@ class Reader:
         if not (found := message.best_match()):
             return None
         pattern, fields, line, start = found
-        event = Event(Role.FAULT, line, pattern.kind, fields, needs_sequel=pattern.is_warning)
+        event = Event(Role.FAULT, line, pattern.kind, fields, needs_follow_on=pattern.is_warning)
         event.is_harmless = not pattern.is_warning and _is_harmless(excerpt, start)
         comes_in_runs = pattern.kind.stage in ("link", "compile")
         previous = self._run_continued_by(line, pattern.kind) if comes_in_runs else None

@@ -27,7 +27,7 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """docs/explain.md explains the fields."""
+    """A kind of failure. docs/explain.md explains the fields."""
 
     name: str
     stage: str

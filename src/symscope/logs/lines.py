@@ -80,7 +80,7 @@ class Excerpt:
         return self.later(_NEAR)
 
     def earlier(self, count: int) -> list[Line]:
-        """The same job's lines, the nearest first."""
+        """The earlier lines of the same job, the nearest first."""
         window = self._buffer[max(self._start - REACH, 0) : self._start]
         raws = window.rsplit(b"\n", count + _OTHER_JOBS)[-2 : -count - _OTHER_JOBS - 1 : -1]
         return list(islice(self._own(raws, -1), count))

@@ -35,7 +35,7 @@ def patterns_by_phrase() -> dict[str, list[Pattern]]:
 
 
 class Message:
-    """A line, with those on which a pattern may go on."""
+    """A line of a log, with the following lines on which a pattern may continue."""
 
     def __init__(self, excerpt: Excerpt) -> None:
         self._excerpt, line = excerpt, excerpt.line
@@ -62,7 +62,7 @@ class Message:
         texts = [self._lines[0].text, *(line.text.strip() for line in self._lines[1:])]
         text = (" " if self._is_wrapped else "\n").join(texts)
         ends = [end - 1 for end in accumulate(len(part) + 1 for part in texts)]
-        for pattern in sorted(self._patterns, key=_how_telling, reverse=True):
+        for pattern in sorted(self._patterns, key=_specificity, reverse=True):
             match = pattern.template.search(text)
             if not match or (match.start() > ends[0] and not self._is_wrapped):
                 continue
@@ -77,12 +77,12 @@ class Message:
         return None
 
 
-def _how_telling(pattern: Pattern) -> tuple[bool, int]:
+def _specificity(pattern: Pattern) -> tuple[bool, int]:
     return bool(pattern.condition.where or pattern.condition.near), pattern.template.weight
 
 
 def holds(condition: Condition, fields: dict[str, str], excerpt: Excerpt) -> bool:
-    """If it does, what `near` captured is added to `fields`."""
+    """Whether a condition holds. If so, what its `near` patterns captured is added to `fields`."""
     if not condition.admits(fields):
         return False
     near = _nearest(condition.near, excerpt) if condition.near else {}

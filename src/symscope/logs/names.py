@@ -48,7 +48,7 @@ class Name:
 
     @cached_property
     def qualified(self) -> str:
-        """Without its type, parameters and template arguments."""
+        """The name without its return type, parameters and template arguments."""
         name = _SPECIAL.sub("", self.readable.replace("(anonymous namespace)", "{anonymous}"))
         while (shorter := re.sub(r"<[^<>]*>|\[abi:\w+\]", "", name)) != name:
             name = shorter
@@ -57,7 +57,7 @@ class Name:
 
     @property
     def for_lookup(self) -> bytes:
-        """A name that the catalogue's index files where it would file the real one."""
+        """A mangled stand-in that the catalogue gives to the same library as the symbol."""
         parts = self.qualified.encode().split(b"::")
         if len(parts) == 1:
             return parts[0]
@@ -75,7 +75,7 @@ class Name:
 
     @property
     def spellings(self) -> tuple[str, ...]:
-        """Mach-O puts an underscore before a C name."""
+        """The name with and without the underscore that Mach-O puts before a C name."""
         return tuple(dict.fromkeys((self.qualified, self.qualified.removeprefix("_"))))
 
     @cached_property

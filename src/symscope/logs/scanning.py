@@ -75,7 +75,7 @@ class Scanner:
         return sorted({phrase for phrase, needed in self._triggers if needed <= words})
 
     def _block(self, buffer: bytes, start: int) -> Generator[Excerpt, None, int]:
-        """Returns where the next one starts."""
+        """Yield the candidate lines of one block, and return where the next block starts."""
         stop = min(start + _BLOCK, len(buffer))
         if stop < len(buffer):
             stop = buffer.rfind(b"\n", stop - LONGEST, stop) + 1 or stop
@@ -123,7 +123,7 @@ def _without_codes(chunk: bytes) -> bytes:
 
 
 def _line_around(buffer: bytes, at: int) -> tuple[int, int]:
-    """A carriage return bounds it too, since a progress bar may share its line."""
+    """The start and end of the line at an offset. A progress bar's carriage return ends one too."""
     low, high = max(at - LONGEST // 2, 0), at + LONGEST
     first = buffer.rfind(b"\n", low, at) + 1 or low
     end = buffer.find(b"\n", at, high)

@@ -34,7 +34,7 @@ class Stream(NamedTuple):
 
 
 def streams_of(target: str) -> Iterator[Stream]:
-    """Of a file, a gzip, a zip, a folder or `-`. Each must be read before the next is asked for."""
+    """The logs in a file, gzip, zip, folder or `-`. Read each before asking for the next."""
     if target != "-" and os.path.isdir(target):
         files = {p.relative_to(target).as_posix(): p for p in Path(target).rglob("*")}
         reads(*files.values())
@@ -50,7 +50,7 @@ def streams_of(target: str) -> Iterator[Stream]:
             raise InputError(f"{name}: {error.strerror}") from None
         head = raw.read(4)
         if head != b"PK\3\4":
-            yield Stream(name, _chunks(cast(IO[bytes], _Rejoined(head, raw))))
+            yield Stream(name, _chunks(cast(IO[bytes], _PeekedStream(head, raw))))
             return
         if not raw.seekable():
             spool = stack.enter_context(tempfile.TemporaryFile())
@@ -60,7 +60,7 @@ def streams_of(target: str) -> Iterator[Stream]:
         yield from _members(raw, name)
 
 
-class _Rejoined:
+class _PeekedStream:
     """A pipe whose first bytes were already taken."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
@@ -85,7 +85,7 @@ def _members(raw: IO[bytes], name: str) -> Iterator[Stream]:
 
 
 def _whole_logs(names: list[str], container: str) -> list[str]:
-    """GitHub stores a job's log whole, as `0_job.txt`, and again by step in `job/`."""
+    """The logs to read, in order, without the copies by step that GitHub keeps in `job/`."""
     if not 0 < len(names) <= _MOST_MEMBERS:
         raise InputError(f"{container}: it must hold between 1 and {_MOST_MEMBERS:,} files")
     jobs = {match[1] for name in names if (match := re.fullmatch(r"\d+_([^/]+)[.]txt", name))}
@@ -113,7 +113,7 @@ def _file_chunks(path: Path) -> Iterator[bytes]:
 def _chunks(raw: IO[bytes]) -> Iterator[bytes]:
     try:
         head = raw.read(2)
-        whole = cast(IO[bytes], _Rejoined(head, raw))
+        whole = cast(IO[bytes], _PeekedStream(head, raw))
         # read1 hands over what was inflated before a cut-off end.
         read = gzip.GzipFile(fileobj=whole, mode="rb").read1 if head == b"\x1f\x8b" else whole.read
         yield from _as_utf8(iter(lambda: read(CHUNK), b""))

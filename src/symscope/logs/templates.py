@@ -54,7 +54,7 @@ class Template:
 
 
 def _is_gap(before: str, part: str, after: str) -> bool:
-    """Whether it may hold spaces."""
+    """Whether this part of a pattern may match text with spaces in it."""
     return part.endswith(("…", "…}")) or (part.startswith("{") and before == after == "'")
 
 
@@ -88,6 +88,6 @@ def _choices(text: str) -> Iterator[str]:
 
 
 def fields_of(match: re.Match[str]) -> dict[str, str]:
-    """Without the punctuation of the sentence around them."""
+    """The fields that a pattern captured, without the punctuation of the sentence around them."""
     values = {name: value.strip().rstrip(",;:.") for name, value in match.groupdict().items()}
     return {name: value for name, value in values.items() if value}

@@ -81,16 +81,16 @@ def changes(
     bad: Versions,
     subjects: Sequence[str],
     surroundings: str,
-    lenders: Mapping[str, str],
+    suspects: Mapping[str, str],
 ) -> tuple[VersionChange, ...]:
-    """`lenders` has the packages that the evidence points to, each with the reason."""
+    """The versions that differ, likeliest cause first. `suspects` has each one's reason."""
     ranked = []
     for name in good.found.keys() | bad.found.keys():
         old, new = good.found.get(name, []), bad.found.get(name, [])
         # A failed run stops early, so what it doesn't mention was not removed.
         if set(new) <= set(old):
             continue
-        rank, reason = _suspicion(name, " ".join(subjects), surroundings, lenders)
+        rank, reason = _suspicion(name, " ".join(subjects), surroundings, suspects)
         change = VersionChange(
             name=name, old=", ".join(old) or None, new=", ".join(new), reason=reason
         )
@@ -99,11 +99,11 @@ def changes(
 
 
 def _suspicion(
-    name: str, subjects: str, surroundings: str, lenders: Mapping[str, str]
+    name: str, subjects: str, surroundings: str, suspects: Mapping[str, str]
 ) -> tuple[int, str | None]:
     word = re.escape(name).replace(r"\-", "[-_.]")
-    if name in lenders:
-        return 0, lenders[name]
+    if name in suspects:
+        return 0, suspects[name]
     if re.search(rf"(?i)(?<![a-z])(lib)?{word}(?![a-z])", subjects):
         return 0, "the error names it"
     if not _TOOLS.fullmatch(name) and re.search(
@@ -118,6 +118,6 @@ def _suspicion(
 
 
 def _first_difference(old: list[str], new: list[str]) -> int:
-    """0 for a new major version."""
+    """The position of the first part in which two versions differ: 0 for a new major version."""
     before, after = (re.findall(r"\d+", " ".join(versions[-1:])) for versions in (old, new))
     return next((at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), 9)

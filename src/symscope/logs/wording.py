@@ -23,17 +23,17 @@ _LONGEST_TEXT = 600
 
 
 class Confirmation(NamedTuple):
-    """What the binaries add."""
+    """What the binaries of `--with` add to a cause that was found in a log."""
 
     evidence: list[str]
     fixes: list[Remedy | str]
     files: list[str]
-    lenders: dict[str, str]
+    suspects: dict[str, str]
     libraries: list[str]  # that the log left nameless
 
 
 def leaf_of(path: str) -> str:
-    """Of an archive, without the member."""
+    """The file name in a path as a log prints it, without an archive's `(member)`."""
     return re.split(r"[/\\]", re.sub(r"(\[\w+\])*(\([^()]*\)|:\(.*)?$", "", path))[-1].strip("'\"")
 
 
@@ -58,12 +58,12 @@ def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None)
     here = line_of(cause.log, cause.first)
     files = [*(confirmed.files if confirmed else ()), *(cause.fields.get(key) for key in _FILES)]
     culprits = [*confirmed.libraries, *confirmed.files] if confirmed else []
-    fixes = confirmed.fixes if confirmed and confirmed.fixes else _filled(kind.fixes, words)
+    fixes = confirmed.fixes if confirmed and confirmed.fixes else _fill_in(kind.fixes, words)
     return LogFinding(
         id=":".join(filter(None, cause.identity)),
         rule=kind.name,
         severity="error",
-        headline=printable(next(_filled(kind.headlines, words))),
+        headline=printable(next(_fill_in(kind.headlines, words))),
         evidence=tuple(map(printable, evidence)),
         locations=(Location(file=cause.log, line=here.line),),
         why=kind.cause,
@@ -80,7 +80,7 @@ def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None)
 
 
 def words_of(cause: Cause) -> dict[str, str]:
-    """What a kind's sentences can refer to."""
+    """The values for the `{fields}` in the sentences of a cause's kind."""
     words = {k: leaf_of(v) if k in _FILES else v for k, v in cause.fields.items()}
     if "symbol" in words:
         name = Name(words["symbol"])
@@ -102,8 +102,8 @@ def words_of(cause: Cause) -> dict[str, str]:
     return words
 
 
-def _filled(sentences: Iterable[str], words: Mapping[str, str]) -> Iterator[str]:
-    """Those for which the log has every word."""
+def _fill_in(sentences: Iterable[str], words: Mapping[str, str]) -> Iterator[str]:
+    """Fill in each sentence's `{fields}`, and drop a sentence that names an unknown field."""
     for sentence in sentences:
         with suppress(KeyError):
             yield sentence.format_map(words)

@@ -12,7 +12,7 @@ Result = Literal["applies", "upstream", "conflicts", "unchecked"]
 
 @dataclass(frozen=True)
 class Step:
-    """The fate of a hunk, or of a whole file's change."""
+    """The result of applying one hunk, or one change to a whole file."""
 
     result: Result
     file: str

@@ -62,7 +62,7 @@ Commit = tuple[Change, ...]
 
 
 def split_lines(text: str) -> list[str]:
-    """With their endings. `str.splitlines` would also break at a form feed."""
+    """Split text into lines that keep their endings. `str.splitlines` also breaks at form feeds."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
@@ -186,7 +186,10 @@ def _name(field: str, is_empty: bool) -> str | None:
 
 
 def _git_names(names: str) -> tuple[str, str]:
-    """Both sides name one file, so spaces in it are shared out evenly."""
+    """The two names of a `diff --git` line.
+
+    They are one file's, so spaces are shared out evenly.
+    """
     words = names.split(" ")
     half = len(words) // 2
     return _unquoted(" ".join(words[:half])), _unquoted(" ".join(words[half:]))

@@ -20,7 +20,7 @@ class PatchFile:
 
 
 def patch_files(path: Path, is_alone: bool) -> Iterator[PatchFile]:
-    """Names are relative to a folder only if it is the one path, since two could share them."""
+    """The patches at a path. Their names are relative to it if it is the only path given."""
     if not os.path.isdir(path):
         yield _read(path.as_posix(), path)
         return
@@ -58,7 +58,7 @@ def _read(name: str, path: Path) -> PatchFile:
 
 
 def _unusable(text: str) -> str:
-    """Such a file would otherwise be blamed for a missing tag."""
+    """Why a text cannot be a patch, or nothing. It would otherwise be blamed for a missing tag."""
     if not text.strip():
         return "it is empty"
     if "\0" in text.partition("\n")[0]:

@@ -53,7 +53,7 @@ def _expected(hunk: Hunk) -> int:
 
 
 def _places(hunk: Hunk, length: int) -> range:
-    """A hunk at line 1 is tied to the file's start, and one with no context after it to the end."""
+    """Where a hunk may go: at line 1 only at the start, with no context after it only last."""
     last = length - len(hunk.old)
     first = 0 if hunk.ends_in_context else max(last, 0)
     return range(first, (min(last, 0) if hunk.old_start <= 1 else last) + 1)
@@ -68,7 +68,7 @@ def _find(lines: Sequence[str | None], old: Sequence[str], hunk: Hunk, places: r
 
 
 def _occurrences(lines: Sequence[str | None], old: Sequence[str], places: range) -> Iterator[int]:
-    """By Knuth, Morris and Pratt, since a file of equal lines makes a plain search quadratic."""
+    """Find a run of lines by Knuth-Morris-Pratt, as equal lines make a plain search quadratic."""
     borders = [0]
 
     def extended(length: int, line: str | None) -> int:

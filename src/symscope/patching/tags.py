@@ -48,7 +48,7 @@ def read_tag(text: str, style: Style) -> Tag:
 
 
 def _is_meant_as_tag(match: re.Match[str], style: Style) -> bool:
-    """Prose may begin with "Upstream status" too."""
+    """Whether a line is an attempt at the tag, not prose that begins with "Upstream status"."""
     is_close = get_close_matches(match["name"].lower(), [NAME.lower()], cutoff=0.8)
     return bool(is_close and (match["colon"] or _status(match["value"], style)[1]))
 

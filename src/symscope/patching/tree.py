@@ -39,7 +39,7 @@ class Tree:
             return False
 
     def lines(self, name: str) -> Lines | None:
-        """None if there is no such file."""
+        """A file's lines after the edits. None if there is no such file."""
         part = name
         while part:
             if isinstance(reason := self._edits.get(part), str):

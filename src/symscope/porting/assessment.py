@@ -13,10 +13,10 @@ from symscope.porting import source_builds
 from symscope.porting.matrix import Matrix
 from symscope.porting.offers import Offers
 from symscope.porting.plan import Build, plan_for
-from symscope.porting.resolution import Demand, Undecided, installs_from_wheels
+from symscope.porting.resolution import Demand, TooManyReleases, installs_from_wheels
 from symscope.porting.results import PortReport
 from symscope.porting.subjects import Source, Subjects
-from symscope.porting.walk import Own, Walk, Wishes
+from symscope.porting.walk import PortRequest, SourceProject, Walk
 from symscope.results import Unchecked
 from symscope.rules.merging import merged_findings, merged_unchecked
 from symscope.rules.wording import printable
@@ -41,12 +41,12 @@ class Assessment:
         ]
         listed = [Demand(file, each) for file, own in subjects.listed.items() for each in own]
         own = [self._own(source) for source in subjects.sources]
-        self._wishes = Wishes(subjects.named, own, listed, with_tests, for_tests)
-        self._walks = [Walk(offers, machine, self._wishes) for machine in machines]
+        self._request = PortRequest(subjects.named, own, listed, with_tests, for_tests)
+        self._walks = [Walk(offers, machine, self._request) for machine in machines]
         # The subjects that come from an index, as far as their sources do too.
         self._fetched = list(self._fetched_subjects())
 
-    def _own(self, source: Source) -> Own:
+    def _own(self, source: Source) -> SourceProject:
         project = source.project
         dependencies = project.dependencies
         own = self._published_dependencies(source) if dependencies is None else dependencies
@@ -54,7 +54,9 @@ class Assessment:
         self._obstacles.append(found)
         pins = [Requirement(f"{name}=={version}") for name, version in found.pins.items()]
         to_build = [*project.build_requirements, *map(Requirement, found.build_imports), *pins]
-        return Own(project.name, source.extras, [*own, *pins], to_build, project.test_requirements)
+        return SourceProject(
+            project.name, source.extras, [*own, *pins], to_build, project.test_requirements
+        )
 
     def _published_dependencies(self, source: Source) -> Sequence[Requirement]:
         name, version = source.project.name, source.project.version
@@ -70,13 +72,15 @@ class Assessment:
             self._unchecked.append(_open(name, cause, "give any that differ in a file, with -r"))
         return self._offers.requirements(release)
 
-    def _fetched_subjects(self) -> Iterator[Own]:
+    def _fetched_subjects(self) -> Iterator[SourceProject]:
         nodes = (n for walk in self._walks for n in walk.nodes if "subject" in n.roles)
         for release in {n.name: n.release for n in nodes if n.release and n.is_blocker}.values():
             if unpacked := self._offers.unpacked(release):
                 project, needs = unpacked.project, self._offers.requirements(release)
                 self._obstacles.append(obstacles(unpacked.tree, project, self._machines[-1], needs))
-                yield Own(release.name, frozenset(), needs, project.build_requirements, ())
+                yield SourceProject(
+                    release.name, frozenset(), needs, project.build_requirements, ()
+                )
             elif not release.source:
                 cause = "it has no source on the indexes, so what its build needs is not known"
                 self._unchecked.append(_open(release.name, cause, "give its source folder"))
@@ -88,7 +92,7 @@ class Assessment:
         try:
             roots = [root.requirement for root in walk.roots]
             return installs_from_wheels(self._offers, walk.machine, roots)
-        except Undecided:
+        except TooManyReleases:
             cause = "too many older releases would have to be tried, to see if wheels alone suffice"
             self._unchecked.append(
                 _open(f"Python {walk.machine.python}", cause, "add lower bounds")
@@ -111,7 +115,7 @@ class Assessment:
             pythons=tuple(str(walk.machine.python) for walk in possible),
             installable=tuple(installable),
             blockers=matrix.blockers(),
-            build_order=matrix.build_order([own.name for own in self._wishes.own]),
+            build_order=matrix.build_order([own.name for own in self._request.own]),
             packages=matrix.packages(),
             findings=merged_findings(f for found in self._obstacles for f in found.findings),
             unchecked=merged_unchecked(
@@ -121,16 +125,16 @@ class Assessment:
         )
 
     def _build(self, matrix: Matrix, possible: list[Walk], index: IndexOptions) -> Build:
-        walks, wishes = possible or self._walks, self._wishes
-        subject = next(iter([*wishes.own, *self._fetched]), None)
+        walks, request = possible or self._walks, self._request
+        subject = next(iter([*request.own, *self._fetched]), None)
         blockers = [node for walk in walks for node in walk.nodes if node.is_blocker]
         to_build = dict.fromkeys(node.name for node in blockers if node.status == "source")
         needs = [need for name in to_build for need in matrix.system_needs(name)]
         if subject:
             needs += source_builds.system_needs(subject.name, subject.build_requirements)
-        declared = subject.test_requirements if subject and wishes.with_tests else ()
+        declared = subject.test_requirements if subject and request.with_tests else ()
         absent = {node.name for node in blockers if node.status == "none"}
-        tests = (*declared, *wishes.more_for_tests)
+        tests = (*declared, *request.more_for_tests)
         return Build(
             machines=[walk.machine for walk in walks],
             is_possible=bool(possible),

@@ -106,7 +106,10 @@ class Matrix:
         )
 
     def build_order(self, own: Sequence[str]) -> tuple[str, ...]:
-        """Each after all that it needs. In a cycle, the one met first comes last."""
+        """The packages to build, each after all that it needs.
+
+        In a cycle, the first met is last.
+        """
         needs = defaultdict(list)
         for name, cells in self._rows.items():
             for dependent in _needed_by(cells):

@@ -27,7 +27,7 @@ _AT_ONCE = 12
 
 @dataclass(frozen=True)
 class Release:
-    """As one machine sees it."""
+    """One version of a project, with the wheel that fits one machine, if any."""
 
     name: str
     version: Version
@@ -46,8 +46,11 @@ class Release:
         return not all(map(_is_pure, self.wheels))
 
     @property
-    def telling_wheel(self) -> RemoteWheel | None:
-        """Of other platforms' wheels, the smallest is the least likely to need GPU packages."""
+    def metadata_wheel(self) -> RemoteWheel | None:
+        """The wheel to read metadata from.
+
+        Of foreign ones the smallest, as it needs no GPU packages.
+        """
         return self.wheel or min(self.wheels, key=lambda w: (w.size or 0, w.filename), default=None)
 
 
@@ -57,7 +60,10 @@ class Unpacked(NamedTuple):
 
     @property
     def is_pure(self) -> bool:
-        """Only on evidence: an sdist without modules may fetch and compile anything."""
+        """Whether it has modules and no native code.
+
+        An sdist without modules may compile anything.
+        """
         modules = (p for p in self.tree.paths if p.endswith(".py") and p != "setup.py")
         return any(modules) and not self.project.is_native
 
@@ -82,7 +88,10 @@ class Offers:
     def releases(
         self, requirement: Requirement, machine: Machine, free: bool = False
     ) -> list[Release]:
-        """Those with a wheel first, then the newest. `free` ignores locks and constraints."""
+        """Matching releases: with a wheel first, then newest.
+
+        `free` ignores locks and constraints.
+        """
         if not free:
             requirement = self.index.constrained(requirement, machine, self._constraints)
         name = canonicalize_name(requirement.name)
@@ -113,15 +122,17 @@ class Offers:
         return list(dropwhile(lambda release: self._refuses_python(release, machine), found))
 
     def _refuses_python(self, release: Release, machine: Machine) -> bool:
-        """A plain index page doesn't state Requires-Python, and the metadata is needed anyway."""
-        wheel = release.telling_wheel
+        """Whether Requires-Python in the metadata, which a plain page omits, excludes the
+        machine.
+        """
+        wheel = release.metadata_wheel
         if wheel is None or wheel.requires_python:
             return False
         return not fits_python(requires_python_in(self.index.metadata(wheel)), machine)
 
     def prefetch(self, releases: Iterable[Release]) -> None:
         for release in releases:
-            wheel = release.telling_wheel
+            wheel = release.metadata_wheel
             if wheel and wheel not in self._metadata:
                 self._metadata[wheel] = self._pool.submit(self.index.requirements, wheel)
             elif not wheel:
@@ -134,7 +145,7 @@ class Offers:
 
     def requirements(self, release: Release) -> Sequence[Requirement]:
         self.prefetch([release])
-        if wheel := release.telling_wheel:
+        if wheel := release.metadata_wheel:
             return self._metadata[wheel].result()
         unpacked = self.unpacked(release)
         if unpacked and unpacked.project.dependencies is None:
@@ -164,6 +175,6 @@ def _is_pure(wheel: RemoteWheel) -> bool:
 
 
 def _is_usable(release: Release, newest: Release) -> bool:
-    """An old pure wheel of what is now a native project is a placeholder, or long outdated."""
+    """Whether a release has a wheel, other than an old pure one of a project that is now native."""
     is_relic = release.status == "pure" and newest.is_native_elsewhere
     return bool(release.wheel) and not (is_relic and not release.is_native_elsewhere)

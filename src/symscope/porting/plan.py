@@ -61,8 +61,10 @@ def plan_for(build: Build) -> Plan:
         wanted = [*declared, *(name for name in imported if name not in pins), *pinned]
         options["before-build"] = _command(["python", "-m", "pip", "install", *wanted], platform)
         options["build-frontend"] = "pip; args: --no-build-isolation"
-    lenders = build.obstacles.compiled_against if build.obstacles else ()
-    if lent := [stem for name in lenders for stem in source_builds.lent_libraries(name)]:
+    linked_dependencies = build.obstacles.compiled_against if build.obstacles else ()
+    if lent := [
+        stem for name in linked_dependencies for stem in source_builds.lent_libraries(name)
+    ]:
         options["repair-wheel-command"] = _repair_command(lent, platform)
     if for_tests := (*_for_pip(build.test_requirements, build.machines, but=pins), *pinned):
         options["test-requires"] = for_tests
@@ -81,7 +83,7 @@ def _identifier(machine: Machine) -> str:
 
 
 def _image(platform: Platform) -> Release:
-    """The oldest in which the dependencies' wheels install."""
+    """The glibc of the oldest manylinux image in which the dependencies' wheels install."""
     images = _IMAGES.get(platform.arch, _USUAL_IMAGES)
     floor = platform.release or max(images[0], _NEWEST_USUAL_DEFAULT)
     return next((image for image in images if image >= floor), images[-1])

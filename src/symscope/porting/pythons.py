@@ -23,7 +23,7 @@ def pythons_named(texts: Sequence[str]) -> list[Python]:
 def machines_for(
     offers: Offers, subjects: Subjects, platform: Platform, asked: list[Python]
 ) -> list[Machine]:
-    """By default, the Pythons that the subjects' newest releases support."""
+    """A machine for each Python asked for, else for those that the subjects' releases support."""
     # Windows on Arm has had CPython releases only since 3.11.
     oldest = (3, 11) if str(platform) == "win_arm64" else (3, 0)
     machines = [

@@ -18,7 +18,7 @@ _MOST_RELEASES_TRIED = 600
 _LOOK_AHEAD = 8
 
 
-class Undecided(Exception):
+class TooManyReleases(Exception):
     """There are too many releases to try."""
 
 
@@ -32,7 +32,7 @@ class Demand(NamedTuple):
 
 
 @dataclass
-class Environment:
+class Resolved:
     releases: dict[str, Release] = field(default_factory=dict)
     # Also for the projects of which no release fits, which `releases` lacks.
     demands: dict[str, list[Demand]] = field(default_factory=dict)
@@ -40,14 +40,14 @@ class Environment:
     abandoned: set[str] = field(default_factory=set)  # conflicts that a longer search might settle
 
 
-def resolve(offers: Offers, machine: Machine, roots: Sequence[Demand]) -> Environment:
+def resolve(offers: Offers, machine: Machine, roots: Sequence[Demand]) -> Resolved:
     provider = _AnyRelease(offers, machine)
     roots = [root for root in roots if applies(root.requirement, machine)]
     wanted = [root.requirement for root in roots]
     provider.prefetch(wanted)
     chosen = provider.resolve(provider.heeded(wanted))
     releases = {candidate.key.name: candidate.release for candidate in chosen}
-    found = Environment(releases, {}, set(provider.conflicts), provider.abandoned)
+    found = Resolved(releases, {}, set(provider.conflicts), provider.abandoned)
     later = [Demand(c.key.name, each) for c in chosen for each in provider.wanted_by(c)]
     for demand in (*roots, *later):
         if demand.by != demand.name:
@@ -56,7 +56,7 @@ def resolve(offers: Offers, machine: Machine, roots: Sequence[Demand]) -> Enviro
 
 
 def installs_from_wheels(offers: Offers, machine: Machine, roots: Sequence[Requirement]) -> bool:
-    """What an installer that may not build would find, however far back. Raises Undecided."""
+    """What an installer that may not build would find, however far back. Raises TooManyReleases."""
     needs = needs_of(root for root in roots if applies(root, machine))
     try:
         resolver = resolvelib.Resolver(_WheelsOnly(offers, machine), resolvelib.BaseReporter())
@@ -64,7 +64,7 @@ def installs_from_wheels(offers: Offers, machine: Machine, roots: Sequence[Requi
     except resolvelib.ResolutionImpossible:
         return False
     except resolvelib.ResolutionTooDeep:
-        raise Undecided from None
+        raise TooManyReleases from None
     return True
 
 
@@ -128,7 +128,7 @@ class _WheelsOnly(_AnyRelease):
     def _is_viable(self, release: Release) -> bool:
         if release not in self._viable:
             if len(self._viable) >= _MOST_RELEASES_TRIED:
-                raise Undecided
+                raise TooManyReleases
             self._viable[release] = True  # for a cycle
             wanted = self.wanted_by(Candidate(Key(release.name), release))
             self._prefetch_pages(wanted)

@@ -10,14 +10,14 @@ from packaging.version import Version
 from symscope.index.selection import applies, combined
 from symscope.platforms.machine import Machine
 from symscope.porting.offers import Offers, Release
-from symscope.porting.resolution import Demand, Environment, resolve
+from symscope.porting.resolution import Demand, Resolved, resolve
 from symscope.porting.results import Status
 
 TEST_EXTRAS = frozenset(("test", "tests", "testing"))
 
 
 @dataclass(frozen=True)
-class Own:
+class SourceProject:
     """A subject whose source is at hand."""
 
     name: str
@@ -28,9 +28,9 @@ class Own:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PortRequest:
     named: Sequence[Requirement]
-    own: Sequence[Own]
+    own: Sequence[SourceProject]
     listed: Sequence[Demand]
     with_tests: bool
     more_for_tests: Sequence[Requirement]
@@ -61,7 +61,7 @@ class Node:
 
     @property
     def rules_python_out(self) -> bool:
-        """A build tool's source is built on the way, and tests can be left out."""
+        """Whether it blocks this Python. Buildable build tools and test dependencies don't."""
         if not self.is_blocker or (self.release and "subject" in self.roles):
             return False
         is_buildable = self.status == "source" and not self.is_in_conflict
@@ -69,17 +69,17 @@ class Node:
 
 
 class Walk:
-    def __init__(self, offers: Offers, machine: Machine, wishes: Wishes) -> None:
+    def __init__(self, offers: Offers, machine: Machine, request: PortRequest) -> None:
         self.machine = machine
         self._offers = offers
-        self._wishes = wishes
+        self._request = request
         self._nodes: dict[tuple[str, Version | None], Node] = {}
         self._built: set[tuple[Release, str]] = set()
         self.abandoned: set[str] = set()
         self.roots = self._run_time_roots()
         running = resolve(offers, machine, self.roots)
         self._take(running, "run")
-        for own in wishes.own:
+        for own in request.own:
             self._take(self._resolve(own.name, own.build_requirements), "build")
         if tests := self._test_roots():
             self._take(resolve(offers, machine, [*self.roots, *tests]), "test", but=running)
@@ -89,29 +89,29 @@ class Walk:
         return list(self._nodes.values())
 
     def _run_time_roots(self) -> list[Demand]:
-        wishes = self._wishes
-        roots = [Demand("", _with_extras(r, r.extras - TEST_EXTRAS)) for r in wishes.named]
-        for own in wishes.own:
+        request = self._request
+        roots = [Demand("", _with_extras(r, r.extras - TEST_EXTRAS)) for r in request.named]
+        for own in request.own:
             roots += self._of_extras(own, {"", *own.extras} - TEST_EXTRAS)
-        at_hand = {own.name for own in wishes.own}
-        return [root for root in (*roots, *wishes.listed) if root.name not in at_hand]
+        at_hand = {own.name for own in request.own}
+        return [root for root in (*roots, *request.listed) if root.name not in at_hand]
 
     def _test_roots(self) -> list[Demand]:
-        wishes, roots = self._wishes, []
-        for wanted in wishes.named:
-            if extras := TEST_EXTRAS if wishes.with_tests else wanted.extras & TEST_EXTRAS:
+        request, roots = self._request, []
+        for wanted in request.named:
+            if extras := TEST_EXTRAS if request.with_tests else wanted.extras & TEST_EXTRAS:
                 roots.append(Demand("", _with_extras(wanted, extras)))
-        for own in wishes.own:
+        for own in request.own:
             roots += self._of_extras(
-                own, TEST_EXTRAS if wishes.with_tests else own.extras & TEST_EXTRAS
+                own, TEST_EXTRAS if request.with_tests else own.extras & TEST_EXTRAS
             )
-            roots += [Demand(own.name, r) for r in own.test_requirements if wishes.with_tests]
-        roots += [Demand(next(iter(wishes.subjects), ""), r) for r in wishes.more_for_tests]
-        at_hand = {own.name for own in wishes.own}
+            roots += [Demand(own.name, r) for r in own.test_requirements if request.with_tests]
+        roots += [Demand(next(iter(request.subjects), ""), r) for r in request.more_for_tests]
+        at_hand = {own.name for own in request.own}
         return [root for root in roots if root.name not in at_hand]
 
-    def _of_extras(self, own: Own, extras: Iterable[str]) -> list[Demand]:
-        """An extra may ask for the project's own other extras."""
+    def _of_extras(self, own: SourceProject, extras: Iterable[str]) -> list[Demand]:
+        """The requirements of some extras of a project, and of the other extras that they name."""
         found, waiting, seen = [], sorted(extras), set(extras)
         for extra in waiting:
             for wanted in (r for r in own.dependencies if applies(r, self.machine, extra)):
@@ -122,10 +122,10 @@ class Walk:
                     found.append(Demand(own.name, combined([wanted])))
         return found
 
-    def _resolve(self, by: str, requirements: Sequence[Requirement]) -> Environment:
+    def _resolve(self, by: str, requirements: Sequence[Requirement]) -> Resolved:
         return resolve(self._offers, self.machine, [Demand(by, each) for each in requirements])
 
-    def _take(self, environment: Environment, role: str, but: Environment | None = None) -> None:
+    def _take(self, environment: Resolved, role: str, but: Resolved | None = None) -> None:
         to_build = []
         self.abandoned |= environment.abandoned
         for name, demands in environment.demands.items():
@@ -135,7 +135,7 @@ class Walk:
             node = self._nodes.setdefault(
                 (name, release.version if release else None), Node(name, release)
             )
-            is_subject = role == "run" and name in self._wishes.subjects
+            is_subject = role == "run" and name in self._request.subjects
             node.roles.add("subject" if is_subject else role)
             node.demands += [demand for demand in demands if demand not in node.demands]
             node.is_in_conflict |= name in environment.conflicts

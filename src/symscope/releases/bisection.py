@@ -15,7 +15,7 @@ from symscope.inputs.wheel import UnreadableWheel, Wheel
 from symscope.releases import questions
 from symscope.releases.history import History, history, parse_project
 from symscope.releases.own_code import OwnCode, read_own_code
-from symscope.releases.questions import Answer, Question, Undecided
+from symscope.releases.questions import Answer, Question, UnreadableRelease
 from symscope.releases.results import Bisection, Trial
 from symscope.releases.sides import fits_any_machine
 from symscope.results import Unchecked
@@ -24,7 +24,7 @@ from symscope.rules.wording import listing, printable
 
 
 def bisect_project(project: str, symbol: str, target: str, base: Selection) -> Bisection:
-    """One of `symbol` and `target` is empty."""
+    """Search a project's releases for a change in `symbol` or for one that breaks `target`."""
     wanted, places = parse_project(project, base.index)
     own = OwnCode(target)
     if target and not fits_any_machine(target):
@@ -76,7 +76,7 @@ class _Search:
             self._answers[wheel.version] = self._question.ask(path)
         except UnreadableWheel as error:
             self._unreadable[wheel.version] = error.cause
-        except Undecided as error:
+        except UnreadableRelease as error:
             self._unreadable[wheel.version] = str(error)
         return self._answers.get(wheel.version)
 

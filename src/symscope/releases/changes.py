@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from symscope.releases.pairing import Pair
 from symscope.releases.results import ExportChange, Inventory, Library, LibraryChange, PackageChange
-from symscope.releases.spelling import lasting_name, spelling_of
+from symscope.releases.spelling import spelling_of, stable_name
 
 
 def package_changes(old: Inventory, new: Inventory) -> Iterator[PackageChange]:
@@ -38,16 +38,16 @@ def library_change(pair: Pair, platform: str) -> LibraryChange | None:
         old
         and new
         and (before, needed.keys(), old.floor) == (after, needs.keys(), new.floor)
-        and lasting_name(old.file) == lasting_name(new.file)
+        and stable_name(old.file) == stable_name(new.file)
         and not change.changed
     )
     return None if is_same else change
 
 
 def _needs(library: Library | None, platform: str) -> dict[str, str]:
-    """By a key that a new hash, or another way to the same file, leaves alone."""
+    """A library's needs, keyed so that a new repair hash or another path makes no difference."""
     key = spelling_of(platform).library_key
-    return {lasting_name(key(name)): name for name in (library.needs if library else ())}
+    return {stable_name(key(name)): name for name in (library.needs if library else ())}
 
 
 def _strengths(library: Library) -> Mapping[str, str]:
@@ -72,7 +72,7 @@ def _versions(library: Library) -> Mapping[str, str]:
 
 
 def _forwards(library: Library) -> Mapping[str, str]:
-    return {name: lasting_name(target) for name, target in library.forwards.items()}
+    return {name: stable_name(target) for name, target in library.forwards.items()}
 
 
 # Each aspect's values, and the value of a name that has none. None means not comparable.

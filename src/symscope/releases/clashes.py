@@ -12,7 +12,7 @@ from symscope.releases.own_code import OwnFile
 from symscope.releases.pairing import Pair
 from symscope.releases.providers import cause_key
 from symscope.releases.results import Library
-from symscope.releases.spelling import Spelling, lasting_name, raw
+from symscope.releases.spelling import Spelling, raw, stable_name
 from symscope.results import Finding
 from symscope.rules import interposed_library
 from symscope.rules.link import shadowed_archive
@@ -74,7 +74,10 @@ def clashes(pairs: Sequence[Pair], own: Sequence[OwnFile], spelling: Spelling) -
 
 
 def _new_exports(pairs: Sequence[Pair]) -> Iterator[tuple[Library, frozenset[str]]]:
-    """A name that only moved within its package is not new."""
+    """The exports that the new target adds.
+
+    A name that only moved within its package is not new.
+    """
     known: dict[str | None, set[str]] = defaultdict(set)
     for old, new in pairs:
         if old:
@@ -89,7 +92,7 @@ def _is_copy(file: OwnFile, library: Library) -> bool:
     own = file.library
     if own is None:
         return False
-    is_same_name = lasting_name(leaf(own.file)) == lasting_name(leaf(library.file))
+    is_same_name = stable_name(leaf(own.file)) == stable_name(leaf(library.file))
     is_same_package = own.package is not None and own.package == library.package
     return is_same_package or (is_same_name and own.exports == library.exports)
 

@@ -23,7 +23,7 @@ from symscope.rules.wording import listing, printable
 
 
 def compare_targets(old: str, new: str, own_targets: Sequence[str], base: Selection) -> Diff:
-    """Files are read first, as they say for which machine to fetch the requirements."""
+    """Compare two targets. Files are read first, as they say which machine to download for."""
     own = [read_own_code(target, base) for target in own_targets if not fits_any_machine(target)]
     told = [hint for code in own for hint in code.hints]
     hints = [hint for hint in told if hint.python] or told
@@ -38,7 +38,7 @@ def compare_targets(old: str, new: str, own_targets: Sequence[str], base: Select
 def compare(old: Snapshot, new: Snapshot, own: Sequence[OwnCode]) -> Diff:
     machines = pair_inventories(old.inventories, new.inventories)
     gaps = [*old.unchecked, *new.unchecked]
-    unknown = _Unknown(gaps)
+    unknown = _UnreadableFiles(gaps)
     findings = [*_unreadable(old.unchecked, "old"), *_unreadable(new.unchecked, "new")]
     packages: list[PackageChange] = []
     libraries: list[LibraryChange] = []
@@ -65,7 +65,7 @@ def compare(old: Snapshot, new: Snapshot, own: Sequence[OwnCode]) -> Diff:
     )
 
 
-class _Unknown:
+class _UnreadableFiles:
     """What could not be read, so that its counterpart is not called added or removed."""
 
     def __init__(self, gaps: Iterable[Unchecked]) -> None:
@@ -126,7 +126,7 @@ def _unpaired(snapshot: Snapshot, paired: Sequence[Inventory], side: str) -> Ite
 
 
 def _unused(code: OwnCode, platforms: set[str]) -> Iterator[Unchecked]:
-    """A `--with` that cannot be compared must not look like one that is unharmed."""
+    """Report the files of `--with` that could not be compared, lest they look unharmed."""
     machines = [*map(platform_named, platforms)]
     unused = [file for file in code.files if not any(map(file.is_for, machines))]
     if unused and len(unused) == len(code.files):

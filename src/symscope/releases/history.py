@@ -24,7 +24,7 @@ from symscope.platforms.machine import (
     parse_platform,
     parse_python,
 )
-from symscope.releases.sides import Hint
+from symscope.releases.sides import MachineHint
 from symscope.rules.wording import listing
 
 
@@ -36,7 +36,7 @@ class History:
 
 
 def parse_project(project: str, options: IndexOptions) -> tuple[Requirement, IndexOptions]:
-    """A folder of one project's wheels stands for all of them, and for where they are."""
+    """The range to search and where to look. A folder of one project's wheels gives both."""
     folder = Path(project).absolute()
     found = [wheel_at(path.as_uri()) for path in folder.glob("*.whl")] if folder.is_dir() else []
     names = sorted({wheel.name for wheel in found if wheel})
@@ -59,7 +59,9 @@ def parse_project(project: str, options: IndexOptions) -> tuple[Requirement, Ind
     return requirement, options
 
 
-def history(index: Index, wanted: Requirement, base: Selection, hints: Sequence[Hint]) -> History:
+def history(
+    index: Index, wanted: Requirement, base: Selection, hints: Sequence[MachineHint]
+) -> History:
     def is_in_range(version: Version) -> bool:
         return wanted.specifier.contains(version, prereleases=True)
 
@@ -77,8 +79,12 @@ def history(index: Index, wanted: Requirement, base: Selection, hints: Sequence[
     return History(machine, wheels, sorted(versions - {wheel.version for wheel in wheels}))
 
 
-def _machine(offered: Sequence[RemoteWheel], base: Selection, hints: Sequence[Hint]) -> Machine:
-    """The options, else the target's machine, else this one, else the only one with wheels."""
+def _machine(
+    offered: Sequence[RemoteWheel], base: Selection, hints: Sequence[MachineHint]
+) -> Machine:
+    """The machine of the options, else the target's, else this one, else the only one with
+    wheels.
+    """
     platform = base.platform or next((hint.platform for hint in hints), None)
     python = base.python or next((hint.python for hint in hints if hint.python), None)
     machine = Machine(

@@ -20,7 +20,7 @@ UNREADABLE = unreadable_file.RULE.name
 _NUMBERED_VERSION = re.compile(r"(.+)_(\d+(?:\.\d+)*)")
 
 
-class Reading:
+class TargetBinaries:
     """A target's own binaries, an install at a time, and an account of those not read."""
 
     def __init__(self, selection: Selection) -> None:
@@ -92,7 +92,7 @@ def summary(inventory: Inventory) -> Analysed:
 
 
 def take_snapshot(selection: Selection) -> Snapshot:
-    reading = Reading(selection)
+    reading = TargetBinaries(selection)
     inventories = tuple(_inventory(install, images) for install, images in reading)
     return Snapshot(
         snapshot_version=VERSION, inventories=inventories, unchecked=reading.unchecked()

@@ -8,7 +8,7 @@ from symscope.binary.model import Format
 from symscope.binary.names import scopes
 from symscope.components.catalogue import belongs_to_no_library, is_standard
 from symscope.loader.absent import is_platform_name
-from symscope.releases.own_code import Demand, OwnFile
+from symscope.releases.own_code import NeededNames, OwnFile
 from symscope.releases.pairing import Pair
 from symscope.releases.providers import Providers, cause_key
 from symscope.releases.results import Library
@@ -65,7 +65,7 @@ class Losses:
             if not is_found and request not in file.optional_needs:
                 yield from ((request, library) for library in self._old.named(request)[:1])
 
-    def _lost_names(self, file: OwnFile, demand: Demand) -> dict[str, Library]:
+    def _lost_names(self, file: OwnFile, demand: NeededNames) -> dict[str, Library]:
         if file.library is None:
             return self._lost_anywhere(demand.names - self._own_names, version="")
         if demand.library and not self._outside([demand.library], self._old):
@@ -88,7 +88,7 @@ class Losses:
         lost = {name: library for name, library in had.items() if name not in has}
         if demand.library:
             return lost
-        lost = {name: library for name, library in lost.items() if not self._is_systems(name)}
+        lost = {name: library for name, library in lost.items() if not self._is_in_runtime(name)}
         # It may count on a library that someone else loads, unless a stranger has the name.
         strangers = [r for r in requests if not (self._own.named(r) or self._old.named(r))]
         if all(_RUNTIME.match(leaf(request)) for request in strangers):
@@ -101,10 +101,14 @@ class Losses:
     def _lost_anywhere(self, names: frozenset[str], version: str | None) -> dict[str, Library]:
         had = self._old.supplied(names, self._old.libraries, version)
         has = self._new.supplied(frozenset(had), self._new.libraries, version)
-        return {n: library for n, library in had.items() if not (n in has or self._is_systems(n))}
+        return {
+            n: library for n, library in had.items() if not (n in has or self._is_in_runtime(n))
+        }
 
-    def _is_systems(self, name: str) -> bool:
-        """A library may stop leaking its copy of the runtime, and the system still has one."""
+    def _is_in_runtime(self, name: str) -> bool:
+        """Whether the system's runtime has a name, so that a library may stop exporting its
+        copy.
+        """
         plain = self._spelling.plain(name)
         is_class_data = plain.startswith((b"_ZT", b"_ZG")) and scopes(plain)
         if is_class_data:
@@ -137,7 +141,7 @@ class Losses:
                 *(
                     line
                     for name in names[:_MOST_NAMES_EXPLAINED]
-                    for line in self._fate(name, loss, heir)
+                    for line in self._describe_loss(name, loss, heir)
                 ),
                 f"and {rest:,} more" if rest > 0 else "",
             ],
@@ -147,8 +151,8 @@ class Losses:
             symbols=map(raw, names),
         )
 
-    def _fate(self, name: str, loss: _Loss, heir: Library | None) -> Iterator[str]:
-        """The name, and what the new target has in its place."""
+    def _describe_loss(self, name: str, loss: _Loss, heir: Library | None) -> Iterator[str]:
+        """Describe a lost name, with what the new target has in its place."""
         spelling, version = self._spelling, loss.names[name]
         yield spelling.shown(name) + (f"@{version}" if version else "")
         if holder := self._new.supplied(frozenset([name]), self._new.libraries).get(name):

@@ -16,9 +16,9 @@ from symscope.inputs.environment import environment_around, is_environment
 from symscope.inputs.targets import Selection
 from symscope.linker.files import Files, StaticLibrary
 from symscope.platforms.machine import Platform, platforms_of_tag
-from symscope.releases.inventory import UNREADABLE, Reading, describe, not_read
+from symscope.releases.inventory import UNREADABLE, TargetBinaries, describe, not_read
 from symscope.releases.results import Library
-from symscope.releases.sides import Hint, selections
+from symscope.releases.sides import MachineHint, selections
 from symscope.results import Unchecked
 from symscope.rules.wording import printable
 
@@ -28,8 +28,8 @@ _SYSTEMS = {Format.ELF: "linux", Format.MACHO: "macos", Format.PE: "windows"}
 _UNIVERSAL_SLICES = ("arm64", "x86_64")
 
 
-class Demand(NamedTuple):
-    """Names that must be found, all in the same way."""
+class NeededNames(NamedTuple):
+    """Names that a file needs, and that are all looked up in the same way."""
 
     names: frozenset[str]
     library: str | None = None  # the one that must have them
@@ -41,7 +41,7 @@ class OwnFile:
     file: str
     format: Format | None  # None for LTO bitcode, as is `arch`
     arch: str | None
-    demands: Sequence[Demand]
+    demands: Sequence[NeededNames]
     defined: frozenset[str]
     weak: frozenset[str]  # those of `defined` that may be a library's own, or an inline
     inline: frozenset[str] = frozenset()  # those that the format itself marks as shared
@@ -56,7 +56,7 @@ class OwnFile:
 class OwnCode:
     target: str
     files: list[OwnFile] = field(default_factory=list)
-    hints: list[Hint] = field(default_factory=list)
+    hints: list[MachineHint] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
 
     @property
@@ -65,7 +65,7 @@ class OwnCode:
         return any(file.library is None for file in self.files)
 
 
-def read_own_code(target: str, base: Selection, hints: Sequence[Hint] = ()) -> OwnCode:
+def read_own_code(target: str, base: Selection, hints: Sequence[MachineHint] = ()) -> OwnCode:
     own, path = OwnCode(target), Path(target)
     if path.is_file() and path.suffix.lower() == ".json":
         raise InputError(f"{target}: a snapshot doesn't record the names that your code needs")
@@ -80,7 +80,7 @@ def read_own_code(target: str, base: Selection, hints: Sequence[Hint] = ()) -> O
             raise InputError(f"{target}: not an archive or an object")
     try:
         for selection in selections(target, base, hints):
-            _add_linked(own, Reading(selection))
+            _add_linked(own, TargetBinaries(selection))
     except NothingToCheck:
         if not any(_static_files(path)):
             raise
@@ -94,18 +94,20 @@ def read_own_code(target: str, base: Selection, hints: Sequence[Hint] = ()) -> O
     return own
 
 
-def _add_linked(own: OwnCode, reading: Reading) -> None:
+def _add_linked(own: OwnCode, reading: TargetBinaries) -> None:
     for install, images in reading:
         machine = install.machine
         if images:
-            own.hints.append(Hint(str(machine.platform.without_release()), str(machine.python)))
+            own.hints.append(
+                MachineHint(str(machine.platform.without_release()), str(machine.python))
+            )
         own.files += [_linked(describe(install, *item), item[1]) for item in images.items()]
     own.unchecked += reading.unchecked()
 
 
 def _linked(library: Library, image: Image) -> OwnFile:
     demands = [
-        Demand(
+        NeededNames(
             frozenset(map(text, group.names)),
             None if group.need is None else image.needs[group.need].name,
             group.version,
@@ -147,7 +149,7 @@ def _add_static(own: OwnCode, path: Path, name: str) -> None:
         own.files.append(found)
         if found.format:
             platforms = platforms_of_tag(f"{_SYSTEMS[found.format]}_{found.arch}")
-            own.hints += [Hint(str(platform), None) for platform in platforms]
+            own.hints += [MachineHint(str(platform), None) for platform in platforms]
         if any(member.is_lto for member in objects):
             own.unchecked.append(_bitcode(name))
 
@@ -169,7 +171,7 @@ def _unlinked(name: str, objects: Sequence[ObjectFile]) -> OwnFile:
         name,
         sample.format,
         sample.arch,
-        [Demand(frozenset(needed - defined))],
+        [NeededNames(frozenset(needed - defined))],
         frozenset(defined),
         frozenset(defined - strong),
         frozenset(inline - strong),

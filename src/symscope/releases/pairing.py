@@ -11,7 +11,7 @@ from symscope.binary.names import library_stem
 from symscope.components.catalogue import belongs_to_no_library
 from symscope.errors import InputError
 from symscope.releases.results import Inventory, Library
-from symscope.releases.spelling import Spelling, lasting_name, platform_named, spelling_of
+from symscope.releases.spelling import Spelling, platform_named, spelling_of, stable_name
 
 # The share of their exports that two files with unrelated names must have in common.
 _SAME_CONTENT = 0.5
@@ -23,8 +23,8 @@ class Pair(NamedTuple):
 
 
 def _without_numbers(library: Library) -> str:
-    """Keeps libx.so.1 apart from libx.so.1.2, where a wheel has both."""
-    return re.sub(r"(?<=[.-])\d+(?=[./-]|$)", "#", lasting_name(library.file))
+    """A name with its numbers masked, which still tells libx.so.1 from libx.so.1.2."""
+    return re.sub(r"(?<=[.-])\d+(?=[./-]|$)", "#", stable_name(library.file))
 
 
 def _stem(library: Library) -> str:
@@ -37,7 +37,7 @@ def _entry_points(library: Library) -> tuple[str, ...]:
 
 _NAMES: tuple[Callable[[Library], Hashable], ...] = (
     lambda library: library.file,
-    lambda library: lasting_name(library.file),
+    lambda library: stable_name(library.file),
     _without_numbers,
     lambda library: (posixpath.dirname(library.file), _stem(library)),
 )
@@ -99,7 +99,9 @@ class _Matcher:
         return sorted(scored, key=lambda row: (-row[0], -_folders_in_common(*row[1:])))
 
     def _own_names(self, library: Library) -> set[str]:
-        """Unrelated files share `_init`, `_fini` and the standard library's templates."""
+        """A library's exports, without `_init`, `_fini` and the templates that unrelated
+        files share.
+        """
         return {n for n in library.exports if not belongs_to_no_library(self._spelling.plain(n))}
 
 
@@ -110,7 +112,7 @@ def _folders_in_common(old: Library, new: Library) -> int:
 def pair_inventories(
     olds: Sequence[Inventory], news: Sequence[Inventory]
 ) -> list[tuple[Inventory, Inventory]]:
-    """By platform and Python, then by platform. Failing that, two lone ones are meant."""
+    """Pair machines by platform and Python, then by platform, then if each side has only one."""
     pairs, left = [], dict(enumerate(news))
     waiting = dict(enumerate(olds))
     for needs_same_python in (True, False):

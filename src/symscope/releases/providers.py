@@ -48,7 +48,7 @@ class Providers:
 
 
 def cause_key(library: Library) -> str:
-    """The same for the copies that stand for a library's links, and in every release."""
+    """A key for a library that is the same for its links' copies, and in every release."""
     return ":".join(filter(None, (library.package, library_stem(library.file))))
 
 

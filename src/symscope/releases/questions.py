@@ -10,7 +10,7 @@ from symscope.errors import InputError
 from symscope.inputs.targets import Selection
 from symscope.pipeline import Pipeline
 from symscope.releases.comparison import compare
-from symscope.releases.inventory import Reading, is_unreadable, take_snapshot
+from symscope.releases.inventory import TargetBinaries, is_unreadable, take_snapshot
 from symscope.releases.own_code import OwnCode
 from symscope.releases.results import Snapshot
 from symscope.results import Finding, Unchecked
@@ -18,7 +18,7 @@ from symscope.rules.wording import listing, printable
 from symscope.views.patterns import SymbolPattern
 
 
-class Undecided(Exception):
+class UnreadableRelease(Exception):
     """A release is too damaged to answer."""
 
 
@@ -32,7 +32,7 @@ class Answer(NamedTuple):
 
 class Question(Protocol):
     def ask(self, wheel: Path) -> Answer:
-        """The oldest release is asked first. Raises Undecided."""
+        """Answer for one release. The oldest is asked first. Raises UnreadableRelease."""
 
 
 class Exports:
@@ -41,7 +41,7 @@ class Exports:
         self._base = base
 
     def ask(self, wheel: Path) -> Answer:
-        reading = Reading(replace(self._base, targets=(str(wheel),)))
+        reading = TargetBinaries(replace(self._base, targets=(str(wheel),)))
         files: set[str] = set()
         symbols: set[str] = set()
         for install, images in reading:
@@ -64,7 +64,7 @@ class BreaksLoading:
         self._known: tuple[Finding, ...] | None = None
 
     def ask(self, wheel: Path) -> Answer:
-        reading = Reading(replace(self._base, targets=(str(wheel),)))
+        reading = TargetBinaries(replace(self._base, targets=(str(wheel),)))
         list(reading)
         _demand_whole(reading.unchecked())
         errors, gaps = self._check(wheel)
@@ -117,7 +117,7 @@ def breaks(own: OwnCode, base: Selection) -> Question:
 
 def _demand_whole(gaps: Sequence[Unchecked]) -> None:
     if damaged := [item.message for item in gaps if is_unreadable(item)]:
-        raise Undecided(damaged[0])
+        raise UnreadableRelease(damaged[0])
 
 
 def _answer(findings: Sequence[Finding], gaps: Sequence[Unchecked]) -> Answer:

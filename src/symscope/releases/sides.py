@@ -15,15 +15,15 @@ from symscope.releases.snapshot_file import NotJson, read_snapshot
 from symscope.rules.merging import merged_unchecked
 
 
-class Hint(NamedTuple):
+class MachineHint(NamedTuple):
     """A machine that some target is for. Objects and archives name no Python."""
 
     platform: str
     python: str | None
 
 
-def hints_of(snapshot: Snapshot) -> list[Hint]:
-    return [Hint(i.platform, i.python) for i in snapshot.inventories if i.libraries]
+def hints_of(snapshot: Snapshot) -> list[MachineHint]:
+    return [MachineHint(i.platform, i.python) for i in snapshot.inventories if i.libraries]
 
 
 def fits_any_machine(target: str) -> bool:
@@ -33,8 +33,8 @@ def fits_any_machine(target: str) -> bool:
     return bool(sort_targets(Selection((target,))).requirements)
 
 
-def selections(target: str, base: Selection, hints: Iterable[Hint]) -> list[Selection]:
-    """One for each machine that is hinted at. The options come before any hint."""
+def selections(target: str, base: Selection, hints: Iterable[MachineHint]) -> list[Selection]:
+    """A selection of the target for each machine that is hinted at. The options override hints."""
     machines = [(base.platform or h.platform, base.python or h.python) for h in hints]
     if not (machines and fits_any_machine(target)):
         return [replace(base, targets=(target,))]
@@ -44,7 +44,7 @@ def selections(target: str, base: Selection, hints: Iterable[Hint]) -> list[Sele
     ]
 
 
-def read_side(target: str, base: Selection, hints: Sequence[Hint] = ()) -> Snapshot:
+def read_side(target: str, base: Selection, hints: Sequence[MachineHint] = ()) -> Snapshot:
     if stored := _stored(target):
         return _narrowed(stored, target, base)
     parts = [take_snapshot(selection) for selection in selections(target, base, hints)]
@@ -56,7 +56,7 @@ def read_side(target: str, base: Selection, hints: Sequence[Hint] = ()) -> Snaps
 
 
 def _stored(target: str) -> Snapshot | None:
-    """A `.json` file is a snapshot, and so may be any file that is no other kind of target."""
+    """The snapshot that a target is, if it is a `.json` file or no other kind of target."""
     if target.lower().endswith(".json") and not os.path.isdir(target):
         return read_snapshot(Path(target))
     if os.path.isfile(target):

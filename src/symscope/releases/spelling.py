@@ -23,7 +23,7 @@ def platform_named(name: str) -> Platform:
     return parse_platform(name)[0]
 
 
-def lasting_name(file: str) -> str:
+def stable_name(file: str) -> str:
     """A file's name without what every build changes: a repair tool's hash and the Python tag."""
     return _PYTHON_TAG.sub("", without_repair_hash(file))
 
@@ -51,7 +51,9 @@ class Spelling:
         return _tidy(wording.samples(self.image, [*map(raw, names)], most))
 
     def library_key(self, name: str) -> str:
-        """Equal for a request and the file that answers it."""
+        """A key that is equal for a library's name as it is needed and for the file that
+        answers.
+        """
         leaf = posixpath.basename(name)
         return leaf.lower() if self.format is Format.PE else leaf
 

@@ -111,7 +111,7 @@ def _name_field(offset: int) -> bytes:
 
 
 def _section_key(key: bytes, rename: Renamer, is_x86: bool) -> bytes:
-    """GCC says how hot a function is before its name, as in `.text$unlikely.name`."""
+    """Rename the symbol in a section's name. It may follow a hint as in `.text$unlikely.name`."""
     heat = re.match(rb"(unlikely|hot|startup|exit)\.", key)
     lead, name = (heat[0], key[heat.end() :]) if heat else (b"", key)
     new = _undecorated(name, rename) if is_x86 else name

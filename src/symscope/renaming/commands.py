@@ -13,7 +13,7 @@ from symscope.renaming.header import header_name, header_text, macro_names
 from symscope.renaming.libraries import Library, read_library
 from symscope.renaming.notes import notes_on
 from symscope.renaming.objcopy import find_objcopy
-from symscope.renaming.plan import Plan
+from symscope.renaming.plan import NamePlan
 from symscope.renaming.results import RenamedArchive, Renaming
 from symscope.renaming.rewriting import renamed_copy
 from symscope.renaming.spelling import is_identifier, is_mangled
@@ -48,7 +48,7 @@ def rename(
         if os.path.isdir(folder / name):
             raise InputError(f"{folder / name}: a folder is in the way")
         writes(folder / name, role)
-    plan = Plan(libraries, prefix.encode())
+    plan = NamePlan(libraries, prefix.encode())
     if not plan.c_names and not plan.cxx_scopes:
         raise InputError(f"{', '.join(map(str, paths))}: there is no symbol to rename")
     files = {}
@@ -61,7 +61,7 @@ def rename(
 
 
 def _write_all(folder: Path, files: Mapping[str, bytes]) -> None:
-    """No file appears until all of them are on the disk."""
+    """Write files into a folder. None appears until all of them are on the disk."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with drafts_for(folder) as scratch:
@@ -87,7 +87,9 @@ def _refuse_lto(libraries: Sequence[Library], header_only: bool) -> None:
             )
 
 
-def _result(libraries: Sequence[Library], plan: Plan, folder: Path, header_only: bool) -> Renaming:
+def _result(
+    libraries: Sequence[Library], plan: NamePlan, folder: Path, header_only: bool
+) -> Renaming:
     prefix = text(plan.prefix)
     archives, names = [], {}
     for library in libraries:

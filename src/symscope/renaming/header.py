@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from symscope.binary.model import text
-from symscope.renaming.plan import Plan
+from symscope.renaming.plan import NamePlan
 from symscope.renaming.spelling import is_identifier
 
 
@@ -12,11 +12,11 @@ def header_name(prefix: str) -> str:
 
 
 def macro_names(names: Set[bytes]) -> list[str]:
-    """Only identifiers reach the header, so no input can put anything else there."""
+    """The names that are C identifiers, so that no input can put other text in the header."""
     return sorted(text(name) for name in names if is_identifier(name) and name != b"defined")
 
 
-def header_text(plan: Plan) -> str:
+def header_text(plan: NamePlan) -> str:
     prefix = text(plan.prefix)
     guard, switch = f"{prefix}SYMSCOPE_RENAME_H", f"{prefix}RENAME_BY_PRAGMA"
     c_names, scopes = macro_names(plan.c_names), macro_names(plan.cxx_scopes)

@@ -108,7 +108,10 @@ def _units(content: bytes, archive: Archive, path: Path) -> Iterator[Unit]:
 
 
 def unit_from(data: bytes, name: str, label: str, indexed: list[bytes]) -> Unit:
-    """`indexed` is what the archive's index says that it defines. Raises MalformedBinary."""
+    """Read a member.
+
+    `indexed` is what the archive's index says it defines. Raises MalformedBinary.
+    """
     facts = read_object(data)
     if facts is None:
         if indexed or data.startswith((MAGIC, THIN_MAGIC)):
@@ -133,7 +136,7 @@ def unit_from(data: bytes, name: str, label: str, indexed: list[bytes]) -> Unit:
 
 
 def _from_index(names: list[bytes], decoration: Decoration) -> dict[bytes, int]:
-    """An index doesn't say which definitions are weak, so go by their spelling."""
+    """Definitions from an archive's index, which doesn't mark weak ones: their spelling decides."""
     return {
         name: Linkage.WEAK * is_emitted_by_its_users(spelling_of(name, decoration).core)
         for name in names

@@ -26,7 +26,7 @@ class _Spot(NamedTuple):
 
 
 def with_prefix(name: bytes, identifiers: Set[bytes], prefix: bytes) -> bytes:
-    """The name unchanged, unless it mentions one of the identifiers in the global scope."""
+    """A mangled name with a prefix before each of the identifiers that it has in global scope."""
     spots = list(_likely_spots(name, identifiers))
     if not spots:
         return name

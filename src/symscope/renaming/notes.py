@@ -6,13 +6,13 @@ from symscope.binary.linkable import Linkage
 from symscope.binary.model import text
 from symscope.binary.names import readable
 from symscope.renaming.libraries import Unit
-from symscope.renaming.plan import Plan
+from symscope.renaming.plan import NamePlan
 from symscope.renaming.shared import outermost_scope
 from symscope.renaming.spelling import is_mangled, spelling_of
 from symscope.rules.wording import listing
 
 
-def notes_on(units: Sequence[Unit], plan: Plan) -> Iterator[str]:
+def notes_on(units: Sequence[Unit], plan: NamePlan) -> Iterator[str]:
     strong, inline, wanted, sections = set(), set(), set(), set()
     defined = {name for unit in units for name in unit.facts.defined}
     for unit in units:

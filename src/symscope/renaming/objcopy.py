@@ -18,7 +18,7 @@ _UNLISTABLE = re.compile(rb"[\0- #]")
 
 
 def find_objcopy(given: str | None) -> str:
-    """LLVM's comes first, since it reads every format and architecture."""
+    """The objcopy to run. LLVM's comes first, since it reads every format and architecture."""
     for name in [given] if given else ["llvm-objcopy", *_versioned_names(), "objcopy"]:
         if found := shutil.which(name):
             return os.path.abspath(found)
@@ -31,7 +31,7 @@ def find_objcopy(given: str | None) -> str:
 
 
 def _versioned_names() -> list[str]:
-    """As Debian names them, newest first."""
+    """The `llvm-objcopy-N` programs on PATH, as Debian names them, newest first."""
     names = {p.name for folder in os.get_exec_path() for p in Path(folder).glob("llvm-objcopy-*")}
     versions = [version for name in names if (version := name.rpartition("-")[2]).isdecimal()]
     return [f"llvm-objcopy-{version}" for version in sorted(versions, key=int, reverse=True)]

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 
 def gnu_archive(entries: Sequence[Entry]) -> bytes:
-    """The form that ELF's linkers, MinGW's and Microsoft's all read."""
+    """An archive in GNU's form, which ELF's linkers, MinGW's and Microsoft's all read."""
     long_names, members = bytearray(), []
     for entry in entries:
         name = os.fsencode(entry.name) + b"/"
@@ -37,7 +37,7 @@ def gnu_archive(entries: Sequence[Entry]) -> bytes:
 
 
 def darwin_archive(entries: Sequence[Entry]) -> bytes:
-    """Apple's linker wants BSD's index, and every member at a multiple of 8 bytes."""
+    """An archive for Apple's linker: BSD's index, and every member at a multiple of 8 bytes."""
     members = [_darwin_member(os.fsencode(entry.name), entry.data) for entry in entries]
     symbols = [(name, at) for at, entry in enumerate(entries) for name in entry.defined]
     strings = _padded(b"".join(name + b"\0" for name, _ in symbols), 8)
@@ -56,7 +56,7 @@ def darwin_archive(entries: Sequence[Entry]) -> bytes:
 
 
 def universal_file(head: bytes, slices: Sequence[bytes]) -> bytes:
-    """`head` is the start of the original, which says what processor each slice is for."""
+    """Join slices. `head` is the start of the original, which names each slice's processor."""
     row = struct.Struct(">8sQQI4x" if head.startswith(FAT_MAGIC_64) else ">8sIII")
     bodies = [_padded(content, 1 << _SLICE_ALIGNMENT) for content in slices]
     table_size = len(_padded(bytes(8 + row.size * len(slices)), 1 << _SLICE_ALIGNMENT))

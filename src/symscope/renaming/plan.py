@@ -14,7 +14,7 @@ from symscope.renaming.spelling import Decoration, is_identifier, is_mangled, sp
 _WEAK_BODY = b".weak."
 
 
-class Plan:
+class NamePlan:
     def __init__(self, libraries: Sequence[Library], prefix: bytes) -> None:
         self.prefix = prefix
         self.c_names: set[bytes] = set()

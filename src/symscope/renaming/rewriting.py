@@ -14,7 +14,7 @@ from symscope.renaming import coff
 from symscope.renaming.libraries import Library, Unit, library_from
 from symscope.renaming.objcopy import redefine
 from symscope.renaming.packing import Entry, darwin_archive, gnu_archive, universal_file
-from symscope.renaming.plan import Plan
+from symscope.renaming.plan import NamePlan
 from symscope.renaming.spelling import Decoration
 
 _LARGEST_ARCHIVE = 0xF000_0000  # its index has 32-bit offsets
@@ -29,7 +29,7 @@ class _Job(NamedTuple):
         return [self.changes.get(name, name) for name in names]
 
 
-def renamed_copy(library: Library, plan: Plan, objcopy: str) -> bytes:
+def renamed_copy(library: Library, plan: NamePlan, objcopy: str) -> bytes:
     if sum(len(unit.data) for unit in library.units) > _LARGEST_ARCHIVE:
         raise Error(f"{library.path}: too large to rename; split it into several archives")
     slices = [[_job(unit, plan) for unit in units] for units in library.slices]
@@ -45,7 +45,7 @@ def renamed_copy(library: Library, plan: Plan, objcopy: str) -> bytes:
     return content
 
 
-def _job(unit: Unit, plan: Plan) -> _Job:
+def _job(unit: Unit, plan: NamePlan) -> _Job:
     changes = plan.changes(unit)
     if unit.facts.format is not Format.PE:
         return _Job(unit, unit.data, changes)

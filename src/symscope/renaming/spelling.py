@@ -44,7 +44,7 @@ def _end_of(pattern: re.Pattern[bytes], name: bytes, start: int) -> int:
 
 
 def is_mangled(core: bytes) -> bool:
-    """MSVC's exception tables, such as `_TI1?AVError@@`, have a mangled type in the middle."""
+    """Whether a name is C++'s. MSVC's `_TI1?AVError@@` counts, with a type in its middle."""
     return core.startswith(b"_Z") or b"?" in core
 
 

@@ -8,7 +8,7 @@ from click import style
 
 from symscope.binary.names import library_stem
 from symscope.releases.results import Diff, ExportChange, LibraryChange, PackageChange
-from symscope.releases.spelling import Spelling, lasting_name, spelling_of
+from symscope.releases.spelling import Spelling, spelling_of, stable_name
 from symscope.report.common import joined, scope, unchecked_lines
 from symscope.report.findings_text import finding_lines, tally
 from symscope.report.symbol_groups import group_lines, shortened
@@ -136,7 +136,7 @@ def _file_lines(changes: Sequence[LibraryChange]) -> list[str]:
         if change.status != "changed":
             sign = "+" if change.status == "added" else "-"
             lines.append(f"{sign} {change.file} ({count(_size(change), 'export')})")
-        elif lasting_name(change.old_file or "") != lasting_name(change.file):
+        elif stable_name(change.old_file or "") != lasting_name(change.file):
             lines.append(f"{change.old_file} -> {change.file}")
     return lines
 

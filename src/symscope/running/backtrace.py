@@ -24,7 +24,7 @@ def native_backtrace(
     scratch: Path,
     timeout: float,
 ) -> list[str]:
-    """Empty without gdb, or if it doesn't crash again."""
+    """The frames of the crash. Empty without gdb, or if the command doesn't crash again."""
     gdb = shutil.which("gdb-multiarch" if launcher.qemu else "gdb")
     if gdb is None:
         return []

@@ -40,7 +40,7 @@ class Ending(NamedTuple):
 def started(
     command: Sequence[str], environment: Mapping[str, str], log: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Whatever it starts is gone afterwards. Output goes to a file, as a full pipe would block."""
+    """Start a process, and end it and its children afterwards. Its output goes to a file."""
     with log.open("wb") as stream:
         process = subprocess.Popen(
             command,

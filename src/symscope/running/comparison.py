@@ -24,7 +24,7 @@ Traced = Iterable[tuple[str, bytes, str]]
 
 
 def trace_variables(system: System, trace: Path) -> dict[str, str]:
-    """Empty for the loaders that have no trace."""
+    """The environment variables that make a loader trace its bindings, if it can."""
     if system is System.GLIBC:
         return {"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(trace)}
     if system is System.MACOS:

@@ -30,7 +30,7 @@ class Requested(NamedTuple):
 
 
 class Relocating(NamedTuple):
-    """Each loaded object is relocated once, after its dependencies."""
+    """An object is being relocated. That happens once, after its dependencies."""
 
     path: str
 
@@ -50,13 +50,13 @@ class Opened(NamedTuple):
 
 
 class Unloaded(NamedTuple):
-    """By dlclose, or because the dlopen that brought it failed."""
+    """An object was unloaded, by dlclose or because the dlopen that brought it failed."""
 
     path: str
 
 
 class Failed(NamedTuple):
-    """Also written for a dlsym that finds nothing, which the program may well expect."""
+    """A load or a lookup failed. That includes a dlsym whose failure the program expects."""
 
     path: str
     message: str

@@ -53,7 +53,9 @@ class Stage:
         self._tree_paths[os.path.realpath(place)] = path
 
     def _link_neighbours(self) -> None:
-        """A wheel's run path may lead into the installed packages that it is laid beside."""
+        """Link the installed packages beside the unpacked wheels, whose run paths may lead
+        there.
+        """
         site = self._layout.site_dirs[0]
         for name in [] if is_within(site, VIRTUAL_PREFIX) else self._layout.tree.list_dir(site):
             link, real = self._staged(f"{site}/{name}"), host_path(f"{site}/{name}")

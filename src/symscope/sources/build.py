@@ -7,7 +7,7 @@ from symscope.sources.cmake.configuration import trace_cmake
 from symscope.sources.cmake.interpreter import Trace
 from symscope.sources.cmake.python_runs import read_python_runs
 from symscope.sources.meson import read_meson
-from symscope.sources.scripts import Refusal, Scripts
+from symscope.sources.scripts import FatalError, Scripts
 from symscope.sources.settings import pyproject, table
 from symscope.sources.tree import SourceTree
 
@@ -16,7 +16,7 @@ from symscope.sources.tree import SourceTree
 class Build:
     scripts: Scripts
     cmake: Trace
-    refusals: list[Refusal]  # each follows from a test whose outcome is certain
+    refusals: list[FatalError]  # each follows from a test whose outcome is certain
     unread: dict[str, str]
 
 
@@ -39,5 +39,5 @@ def read_build(tree: SourceTree, machine: Machine) -> Build:
             test = call.guards[-1].place
             # Every clause of the chain counts: an `else()` is only as sure as the tests before it.
             if all(guard.is_certain for guard in call.guards if guard.place == test):
-                refusals.append(Refusal(call.place, test, "".join(call.args[1:])))
+                refusals.append(FatalError(call.place, test, "".join(call.args[1:])))
     return Build(scripts, cmake, refusals, unread | scripts.unread | cmake.unread)

@@ -35,7 +35,7 @@ _MESON_FAMILIES = {"arm64": "aarch64", "ppc64le": "ppc64"}
 
 
 def facts(machine: Machine) -> dict[str, Any]:
-    """Values by the text of the expression that gives them."""
+    """What is known of a machine, keyed by the expression that asks, such as `sys.platform`."""
     markers, arch = machine.markers, machine.platform.arch
     known = {
         "platform.machine()": markers["platform_machine"],
@@ -94,6 +94,6 @@ def _apply(function: Callable[..., Any], nodes: list[ast.expr], known: Mapping[s
 
 
 def _tuple(*values: Any) -> Any:
-    """Nesting is limited, since `a = [a, a]` doubles what a comparison must go through."""
+    """The value of a list or tuple. Nesting is limited, since `a = [a, a]` doubles its size."""
     inner = (item for value in values if isinstance(value, tuple) for item in value)
     return UNKNOWN if any(isinstance(item, tuple) for item in inner) else values

@@ -13,9 +13,9 @@ from typing import Any
 from symscope.platforms.machine import Machine
 from symscope.sources.expressions import UNKNOWN, facts, holds, value_of
 from symscope.sources.logic import Truth, every, negate, some
-from symscope.sources.place import Place
-from symscope.sources.scripts import Refusal
+from symscope.sources.scripts import FatalError
 from symscope.sources.settings import parse_python
+from symscope.sources.source_line import SourceLine
 from symscope.sources.tree import SourceTree
 
 _TOKEN = re.compile(r"'''.*?'''|'(?:\\.|[^\\'\n])*'|#[^\n]*|\\\n|\w+|.", re.DOTALL)
@@ -24,7 +24,7 @@ _DEEPEST = 100
 
 @dataclass
 class _Block:
-    place: Place
+    place: SourceLine
     taken: Truth  # whether this branch runs
     done: Truth  # whether this or an earlier one does
 
@@ -33,7 +33,7 @@ class _Block:
 class Meson:
     tree: SourceTree
     known: dict[str, Any]
-    refusals: list[Refusal] = field(default_factory=list)
+    refusals: list[FatalError] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)
     seen: set[str] = field(default_factory=set)
 
@@ -48,13 +48,13 @@ class Meson:
             for line, statement in _statements(text):
                 if statement.startswith("subdir_done") and all(b.taken is not False for b in inner):
                     return  # nothing after it is sure
-                self._statement(statement, Place(path, line), inner, len(blocks))
+                self._statement(statement, SourceLine(path, line), inner, len(blocks))
             if len(inner) > len(blocks):
                 raise ValueError(f"the block at line {inner[-1].place.line} has no end")
         except (ValueError, RecursionError) as error:
             self.unread[path] = str(error)
 
-    def _statement(self, text: str, place: Place, blocks: list[_Block], outer: int) -> None:
+    def _statement(self, text: str, place: SourceLine, blocks: list[_Block], outer: int) -> None:
         keyword, rest = re.split(r"(?<=\w)\b|$", text, maxsplit=1)
         if keyword in ("if", "foreach"):
             result = self._holds(rest) if keyword == "if" else None
@@ -73,7 +73,7 @@ class Meson:
             literal = re.match(r"\s*\(\s*'([^']*)", rest)
             if keyword == "error" and reached and blocks:
                 self.refusals.append(
-                    Refusal(place, blocks[-1].place, literal[1] if literal else "")
+                    FatalError(place, blocks[-1].place, literal[1] if literal else "")
                 )
             elif keyword == "subdir" and literal:
                 folder = posixpath.join(posixpath.dirname(place.path), literal[1])

@@ -50,8 +50,10 @@ def obstacles(
         findings=tuple(finding for rule in RULES for finding in rule.check(scene)),
         unchecked=tuple(_unchecked(scene.build)),
         build_imports=tuple(scene.undeclared_imports),
-        compiled_against=tuple(scene.lenders),
-        pins={name: str(one.pin.version) for name, one in scene.lenders.items() if one.pin},
+        compiled_against=tuple(scene.linked_dependencies),
+        pins={
+            name: str(one.pin.version) for name, one in scene.linked_dependencies.items() if one.pin
+        },
         checkout_name=scene.checkout_test[0] if scene.checkout_test else None,
     )
 

@@ -33,12 +33,16 @@ def with_companions(projects: Iterable[str]) -> set[str]:
 
 
 def may_provide(project: str, module: str) -> bool:
-    """Generous, since projects decorate their module's name: `pyfoo`, `python-foo`, `foo-bin`."""
+    """Whether a project's name suggests a module, as `pyfoo`, `python-foo` and `foo-bin` do
+    `foo`.
+    """
     wanted = project_of(module)
     bare = re.sub(r"^py(thon)?-?|-?py$|\d+$", "", project)
     return wanted in (project, bare) or f"-{wanted}-" in f"-{project}-"
 
 
 def lender_of(sign: str) -> str | None:
-    lenders: dict[str, str] = _data()["lenders"]
-    return next((name for name, pattern in lenders.items() if re.search(pattern, sign)), None)
+    linked_dependencies: dict[str, str] = _data()["linked_dependencies"]
+    return next(
+        (name for name, pattern in linked_dependencies.items() if re.search(pattern, sign)), None
+    )

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from symscope.sources.place import Place
 from symscope.sources.project import Project
 from symscope.sources.requirements import parse_valid
+from symscope.sources.source_line import SourceLine
 from symscope.sources.tree import SourceTree
 
 _PIN_FILE = re.compile(r"[^/]*\.py|(cmake/)?[^/]*\.cmake|CMakeLists\.txt")
@@ -21,7 +21,7 @@ _VERSION = r"(\d{1,9}(?:\.\d{1,9})+)(?![\w.])"
 @dataclass(frozen=True)
 class Pin:
     version: Version
-    place: Place
+    place: SourceLine
 
 
 def find_pin(tree: SourceTree, project: Project, name: str) -> Pin | None:
@@ -40,7 +40,7 @@ def find_pin(tree: SourceTree, project: Project, name: str) -> Pin | None:
     return None
 
 
-def declarations(tree: SourceTree, name: str) -> Iterator[tuple[Requirement, Place]]:
+def declarations(tree: SourceTree, name: str) -> Iterator[tuple[Requirement, SourceLine]]:
     """Lines that look like a requirement on the project."""
     pattern = rf"""(?:^\s*|["']|Dist: )({_spelling(name)}\s*(?:[<>=!~]=?[^"';#]*)?)(?:["';#]|$)"""
     for match, place in _search(tree, _DECLARING_FILES, pattern):
@@ -54,9 +54,9 @@ def _spelling(name: str) -> str:
 
 def _search(
     tree: SourceTree, paths: Iterable[str], pattern: str
-) -> Iterator[tuple[re.Match[str], Place]]:
+) -> Iterator[tuple[re.Match[str], SourceLine]]:
     compiled = re.compile(pattern, re.IGNORECASE)
     for path in paths:
         for number, line in enumerate((tree.read(path) or "").split("\n"), 1):
             if not line.lstrip().startswith("#") and (match := compiled.search(line.rstrip())):
-                yield match, Place(path, number)
+                yield match, SourceLine(path, number)

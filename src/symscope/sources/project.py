@@ -210,7 +210,7 @@ class _Declarations:
 
 
 def _words(value: Table | str | list[str] | None) -> list[str]:
-    """cibuildwheel takes a list, or a string that it splits like a shell."""
+    """The words of a cibuildwheel option, which is a list or a string to split like a shell."""
     if isinstance(value, str):
         with suppress(ValueError):
             return shlex.split(value)

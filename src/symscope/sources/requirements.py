@@ -13,7 +13,7 @@ from symscope.sources.tree import SourceTree
 
 
 def parse_all(lines: Iterable[str], section: str = "") -> list[Requirement]:
-    """`section` is setuptools' `extra:marker`, either part optional. Raises ValueError."""
+    """Parse requirements under setuptools' `extra:marker` heading. Raises ValueError."""
     extra, _, condition = section.partition(":")
     found = []
     for line in filter(None, map(_uncommented, lines)):
@@ -28,7 +28,7 @@ def parse_all(lines: Iterable[str], section: str = "") -> list[Requirement]:
 
 
 def parse_valid(lines: Iterable[str]) -> Iterator[Requirement]:
-    """For lists that also hold pip's options and paths."""
+    """Parse the lines that are requirements, and skip pip's options and paths."""
     for line in lines:
         try:
             yield Requirement(_uncommented(line).partition(" --")[0])

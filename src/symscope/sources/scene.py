@@ -15,20 +15,20 @@ from symscope.sources import packages
 from symscope.sources.build import Build, read_build
 from symscope.sources.cmake.interpreter import Call
 from symscope.sources.pins import Pin, declarations, find_pin
-from symscope.sources.place import Place
 from symscope.sources.project import Project
 from symscope.sources.scripts import Import
 from symscope.sources.settings import pyproject, strings, table
+from symscope.sources.source_line import SourceLine
 from symscope.sources.tree import SourceTree
 
 
 @dataclass(frozen=True)
-class Lender:
+class LinkedDependency:
     """A run-time dependency whose libraries the build links to."""
 
     requirement: Requirement
-    declared: Place | None
-    linked: Place
+    declared: SourceLine | None
+    linked: SourceLine
     pin: Pin | None
 
 
@@ -49,7 +49,7 @@ class Scene:
 
     @cached_property
     def undeclared_imports(self) -> dict[str, list[Import]]:
-        """By project."""
+        """The build's imports that its requirements don't provide, by project."""
         declared = packages.with_companions(r.name for r in self.project.build_requirements)
         found: dict[str, list[Import]] = {}
         for needed in dict.fromkeys(self.build.scripts.imports):
@@ -68,7 +68,7 @@ class Scene:
         folders are often named after the library that they adapt."""
         if project == self.project.name:
             return True
-        if project in self._requirements or project in self.lenders:
+        if project in self._requirements or project in self.linked_dependencies:
             return False
         return module in self._local_names
 
@@ -78,7 +78,7 @@ class Scene:
         return {part.partition(".")[0] for path in scripts for part in path.split("/")}
 
     def _is_added_by_backend(self, project: str) -> bool:
-        """An in-tree back end, or scikit-build-core, can ask for more than `requires` lists."""
+        """Whether the build back end may ask for a project that `requires` doesn't list."""
         toml = pyproject(self.tree)
         system = table(toml, "build-system")
         module = str(system.get("build-backend", "")).partition(":")[0]
@@ -100,12 +100,12 @@ class Scene:
         return found
 
     @cached_property
-    def lenders(self) -> dict[str, Lender]:
+    def linked_dependencies(self) -> dict[str, LinkedDependency]:
         scripts = self.build.scripts
         finds = self.build.cmake.named("find_package", "find_library")
         signs = [(arg, call.place) for call in finds for arg in call.args]
         signs += [(needed.module, needed.place) for needed in scripts.imports]
-        found: dict[str, Lender] = {}
+        found: dict[str, LinkedDependency] = {}
         for sign, place in (*signs, *scripts.expressions):
             name = packages.lender_of(sign)
             if name is None or name in found or name == self.project.name:
@@ -117,11 +117,11 @@ class Scene:
             if requirement is not None:
                 same = (at for r, at in stated if r.specifier == requirement.specifier)
                 pin = find_pin(self.tree, self.project, name)
-                found[name] = Lender(requirement, next(same, None), place, pin)
+                found[name] = LinkedDependency(requirement, next(same, None), place, pin)
         return found
 
     @cached_property
-    def checkout_test(self) -> tuple[str, Place, Call] | None:
+    def checkout_test(self) -> tuple[str, SourceLine, Call] | None:
         """The name that the folder must have, the test of it, and the error."""
         for call in self.build.cmake.named("message"):
             for guard in call.guards[-1:]:

@@ -10,8 +10,8 @@ from typing import Any
 from symscope.platforms.machine import Machine
 from symscope.sources.cmake import variables
 from symscope.sources.expressions import UNKNOWN, facts, holds, value_of
-from symscope.sources.place import Place
 from symscope.sources.settings import called_name, parse_python
+from symscope.sources.source_line import SourceLine
 from symscope.sources.tree import SourceTree
 
 _BUILD_COMMAND = re.compile(r"(?i)build(_?(ext(ension)?|py|clib))?$|bdist_wheel$")
@@ -22,33 +22,35 @@ _IMPORT_CATCHERS = re.compile(r"ImportError|ModuleNotFoundError|\b(Base)?Excepti
 @dataclass(frozen=True)
 class Import:
     module: str
-    place: Place
-    run_by: Place | None = None  # the command that runs the script
+    place: SourceLine
+    run_by: SourceLine | None = None  # the command that runs the script
 
 
 @dataclass(frozen=True)
-class Refusal:
+class FatalError:
     """A fatal error that the build reaches, and the test that leads to it."""
 
-    place: Place
-    test: Place
+    place: SourceLine
+    test: SourceLine
     message: str
 
 
 @dataclass
 class Scripts:
-    """Accumulates over all the scripts that it is given."""
+    """The imports, strings and fatal errors of all the build scripts read so far."""
 
     tree: SourceTree
     machine: Machine
     imports: list[Import] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
-    expressions: list[tuple[str, Place]] = field(default_factory=list)  # called functions
-    refusals: list[Refusal] = field(default_factory=list)
+    expressions: list[tuple[str, SourceLine]] = field(default_factory=list)  # called functions
+    refusals: list[FatalError] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)
     _seen: set[str] = field(default_factory=set)
 
-    def read_file(self, path: str, run_by: Place | None = None, *, is_main: bool = True) -> None:
+    def read_file(
+        self, path: str, run_by: SourceLine | None = None, *, is_main: bool = True
+    ) -> None:
         if path in self._seen:
             return
         self._seen.add(path)
@@ -61,14 +63,14 @@ class Scripts:
         except RecursionError:
             self.unread[path] = "it is too deeply nested to follow"
 
-    def read_code(self, code: str, place: Place) -> None:
-        """The argument of `python -c`."""
+    def read_code(self, code: str, place: SourceLine) -> None:
+        """Read a script that is given as the argument of `python -c`."""
         if module := parse_python(code.replace(variables.UNKNOWN, "_").strip()):
             self.read(module, _Origin(place.path, None, line=place.line))
 
     def read(self, module: ast.Module, origin: "_Origin") -> None:
         known = facts(self.machine) | {"__name__": "__main__" if origin.is_main else ""}
-        _Walk(self, origin, known).block(module.body, _Path())
+        _Walk(self, origin, known).block(module.body, _Route())
 
     def local_file(self, module: str, folders: Sequence[str]) -> str | None:
         stem = module.replace(".", "/")
@@ -80,16 +82,16 @@ class Scripts:
 @dataclass(frozen=True)
 class _Origin:
     path: str
-    run_by: Place | None
+    run_by: SourceLine | None
     is_main: bool = True
     line: int | None = None  # of the command, for code that has no file of its own
 
 
 @dataclass(frozen=True)
-class _Path:
+class _Route:
     """How the walk came to a statement."""
 
-    test: Place | None = None
+    test: SourceLine | None = None
     is_optional: bool = False  # a failure is caught, or an earlier `return` may skip it
 
 
@@ -100,10 +102,10 @@ class _Walk:
     known: dict[str, Any]
     functions: dict[str, ast.FunctionDef] = field(default_factory=dict)
 
-    def place(self, node: ast.stmt | ast.expr) -> Place:
-        return Place(self.origin.path, self.origin.line or node.lineno)
+    def place(self, node: ast.stmt | ast.expr) -> SourceLine:
+        return SourceLine(self.origin.path, self.origin.line or node.lineno)
 
-    def block(self, statements: Sequence[ast.stmt], path: _Path) -> bool:
+    def block(self, statements: Sequence[ast.stmt], path: _Route) -> bool:
         """Returns whether the block surely leaves its function."""
         for statement in statements:
             if self.statement(statement, path):
@@ -115,7 +117,7 @@ class _Walk:
                 path = replace(path, is_optional=True)
         return False
 
-    def statement(self, statement: ast.stmt, path: _Path) -> bool:
+    def statement(self, statement: ast.stmt, path: _Route) -> bool:
         match statement:
             case ast.FunctionDef(name):
                 self.functions[name] = statement
@@ -148,7 +150,7 @@ class _Walk:
                 return self.simple(statement, path)
         return False
 
-    def simple(self, statement: ast.stmt, path: _Path) -> bool:
+    def simple(self, statement: ast.stmt, path: _Route) -> bool:
         for node in _evaluated(statement):
             if (text := _string(node)) is not None:
                 self.scripts.words.append(text)
@@ -165,10 +167,10 @@ class _Walk:
             self.known[statement.targets[0].id] = value
         if _is_failure(statement) and path.test and not path.is_optional:
             message = next(filter(None, map(_string, ast.walk(statement))), "")
-            self.scripts.refusals.append(Refusal(self.place(statement), path.test, message))
+            self.scripts.refusals.append(FatalError(self.place(statement), path.test, message))
         return isinstance(statement, ast.Return)
 
-    def call(self, call: ast.Call, path: _Path) -> None:
+    def call(self, call: ast.Call, path: _Route) -> None:
         name = called_name(call)
         self.scripts.expressions.append((ast.unparse(call.func), self.place(call)))
         if name in ("import_module", "__import__") and call.args:
@@ -177,14 +179,14 @@ class _Walk:
         elif ast.unparse(call.func) in (name, f"self.{name}") and name in self.functions:
             self.enter(self.functions.pop(name), path)
 
-    def enter(self, function: ast.FunctionDef, path: _Path) -> None:
+    def enter(self, function: ast.FunctionDef, path: _Route) -> None:
         inner = replace(self, known=dict(self.known))
         for node in ast.walk(function.args):
             if isinstance(node, ast.arg):
                 inner.known.pop(node.arg, None)
         inner.block(function.body, path)
 
-    def build_command(self, definition: ast.ClassDef, path: _Path) -> None:
+    def build_command(self, definition: ast.ClassDef, path: _Route) -> None:
         if any(_BUILD_COMMAND.search(ast.unparse(base)) for base in definition.bases):
             methods = {m.name: m for m in definition.body if isinstance(m, ast.FunctionDef)}
             inner = replace(self, functions=self.functions | methods)
@@ -192,7 +194,7 @@ class _Walk:
                 if name in methods:
                     inner.enter(methods[name], path)
 
-    def imported(self, module: str, node: ast.stmt | ast.expr, path: _Path) -> None:
+    def imported(self, module: str, node: ast.stmt | ast.expr, path: _Route) -> None:
         if path.is_optional:
             return
         local = self.scripts.local_file(module, [posixpath.dirname(self.origin.path), ""])

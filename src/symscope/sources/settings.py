@@ -47,11 +47,11 @@ def parse_python(text: str | None) -> ast.Module | None:
         module = parse(text)
     except PARSE_ERRORS:
         return None
-    return module if _is_modest(module) else None
+    return module if _is_within_limits(module) else None
 
 
-def _is_modest(module: ast.Module) -> bool:
-    """Whether it can be walked by recursion, and its numbers printed."""
+def _is_within_limits(module: ast.Module) -> bool:
+    """Whether a module is shallow enough to walk by recursion, and its numbers can be printed."""
     level: list[ast.AST] = [module]
     for _ in range(_DEEPEST):
         level = [child for node in level for child in ast.iter_child_nodes(node)]

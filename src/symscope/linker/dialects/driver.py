@@ -82,7 +82,7 @@ def read(program: str, words: Iterable[str]) -> DriverCall:
 
 
 def read_cl(words: Iterable[str]) -> DriverCall:
-    """cl and clang-cl, whose linker options follow `/link`."""
+    """Read a call of cl or clang-cl, whose linker options follow `/link`."""
     call = DriverCall(triplet="windows-msvc")
     stream = iter(words)
     for word in stream:

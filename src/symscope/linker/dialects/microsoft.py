@@ -36,7 +36,7 @@ def read(words: Iterable[str], command: Command) -> None:
 
 
 def library_key(name: str) -> str:
-    """Equal for the spellings of one library."""
+    """A key that is equal for all the spellings of one library's name."""
     return PureWindowsPath(name).name.lower().removesuffix(".lib")
 
 

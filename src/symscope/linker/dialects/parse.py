@@ -35,7 +35,7 @@ _FLAVOURS = {"gnu": "ld.lld", "darwin": "ld64.lld", "link": "lld-link"}
 
 
 def parse(words: Sequence[str], folder: Path) -> Command | None:
-    """None if the command doesn't link."""
+    """Read a command in its program's dialect. None if the command doesn't link."""
     if any("\0" in word for word in words):
         return None  # no program can be given one
     words = _without_launchers(words)
@@ -134,7 +134,7 @@ def _read(command: Command, words: Sequence[str]) -> Command:
 
 
 def _format_of(words: Sequence[str], folder: Path) -> Format | None:
-    """`cc` and `ld` are different programs on different systems, so their objects must tell."""
+    """The format of a command's objects, which tells what program `cc` or `ld` is."""
     for path in (folder / word for word in words if word.endswith((".o", ".obj"))):
         if os.path.isfile(path):
             with path.open("rb") as stream:

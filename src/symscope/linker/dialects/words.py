@@ -19,7 +19,7 @@ _WINDOWS_PART = re.compile(r'(\\*)"|(\s+)|([^\s"\\]+|\\+)')
 
 
 def split_posix(line: str) -> list[str]:
-    """As a shell or GCC does, without expanding anything. shlex is too slow for a long link."""
+    """Split a line as a shell or GCC does, without expansion. shlex is too slow for a long link."""
     if not any(special in line for special in "'\"\\"):
         return line.split()
     words: list[str | None] = [None]
@@ -33,7 +33,7 @@ def split_posix(line: str) -> list[str]:
 
 
 def split_windows(line: str) -> list[str]:
-    """Backslashes are plain, except before a quote."""
+    """Split a line as Windows does: backslashes are plain, except before a quote."""
     words: list[str | None] = [None]
     is_quoted = False
     for match in _WINDOWS_PART.finditer(line):

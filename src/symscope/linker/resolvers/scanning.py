@@ -67,7 +67,7 @@ class _Scanner:
             self._scan(source, content)
 
     def take(self, source: Input, member: int | None) -> list[bytes]:
-        """The names that are newly needed."""
+        """Link an object or a member, and return the names that are newly needed."""
         table = self.table
         count = len(table.definitions)
         unit = table.take(source, member)

@@ -16,7 +16,7 @@ _FILE_OUTPUTS |= dict.fromkeys(("TO_CMAKE_PATH", "TO_NATIVE_PATH", "REAL_PATH", 
 
 
 def assign(variables: Variables, command: str, args: list[str]) -> None:
-    """Raises IndexError where CMake would complain of too few arguments."""
+    """Run a command that sets variables. Raises IndexError if it has too few arguments."""
     match command, args:
         case "set", [name, *values]:
             _set(variables, name, values)

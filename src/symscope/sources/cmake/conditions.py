@@ -35,7 +35,7 @@ def truth(value: str | None) -> Truth:
 
 
 def pattern(source: str, text: str, budget: Budget) -> re.Pattern[str] | None:
-    """None also where a search of `text` could take too long."""
+    """Compile a CMake regular expression. None if it is invalid, unknown or too slow for `text`."""
     # CMake has neither counts in braces nor Python's extensions.
     parts = [re.escape(p) if p == "{" else p for p in _PATTERN_PART.findall(source)]
     budget.spend(20 * len(source))
@@ -53,7 +53,7 @@ def pattern(source: str, text: str, budget: Budget) -> re.Pattern[str] | None:
 
 
 def _tries(parts: list[str], length: int) -> float:
-    """At most how many ways there are to lay a pattern over a text."""
+    """An upper bound on the steps that matching a pattern against a text can take."""
     groups = [[0, 1]]  # for each open one: the ways through its closed branches, and its last
     repeats, holds_repeat = 0, [False]
     for part, after in pairwise([*parts, ""]):
@@ -77,7 +77,7 @@ def _tries(parts: list[str], length: int) -> float:
 
 
 class Condition:
-    """`ask` answers the unary tests that concern more than variables."""
+    """Evaluates an `if()`. `ask` answers the unary tests that concern more than variables."""
 
     def __init__(self, variables: Variables, ask: Callable[[str, str], Truth]) -> None:
         self._variables = variables

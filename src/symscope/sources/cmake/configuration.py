@@ -16,7 +16,7 @@ _DEFINITION = re.compile(r"(?:^|\s)-D\s*(\w+)(?::\w+)?=(\S*)")
 
 
 def trace_cmake(tree: SourceTree, machine: Machine, script_words: Sequence[str]) -> Trace | None:
-    """`script_words` are the strings that setup.py uses. None if the build has no CMake."""
+    """Follow the CMake build, if there is one. `script_words` are the strings in setup.py."""
     toml = pyproject(tree)
     backend = str(table(toml, "build-system").get("build-backend", ""))
     settings = table(toml, "tool", "scikit-build")

@@ -18,7 +18,7 @@ from symscope.sources.cmake.variables import (
     relative,
 )
 from symscope.sources.logic import Truth
-from symscope.sources.place import Place
+from symscope.sources.source_line import SourceLine
 from symscope.sources.tree import SourceTree
 
 _WORK_OF_A_STEP = 60
@@ -41,7 +41,7 @@ _RECORDED = frozenset(
 class Guard:
     """An `if()` on the way to a command."""
 
-    place: Place  # of the first test in its chain
+    place: SourceLine  # of the first test in its chain
     is_certain: bool
     checkout_name: str | None = None
 
@@ -50,7 +50,7 @@ class Guard:
 class Call:
     name: str
     args: list[str]
-    place: Place
+    place: SourceLine
     folder: str  # CMAKE_CURRENT_SOURCE_DIR
     guards: tuple[Guard, ...]
     following: Sequence[Statement]  # the next statements in its block
@@ -60,7 +60,7 @@ class Call:
 class Trace:
     calls: list[Call] = field(default_factory=list)  # `message` only where it is fatal
     unread: dict[str, str] = field(default_factory=dict)  # files, with the cause
-    absent: dict[str, Place] = field(default_factory=dict)  # files, with who wants them
+    absent: dict[str, SourceLine] = field(default_factory=dict)  # files, with who wants them
     cache: Values = field(default_factory=dict)
 
     def named(self, *names: str) -> list[Call]:
@@ -87,7 +87,9 @@ class Interpreter:
         top = posixpath.join(folder, "CMakeLists.txt")
         self._variables.set("CMAKE_SOURCE_DIR", posixpath.normpath(f"{ROOT}/{folder}"))
         try:
-            self._subdirectory(posixpath.normpath(f"{ROOT}/{folder}"), Place("pyproject.toml", 1))
+            self._subdirectory(
+                posixpath.normpath(f"{ROOT}/{folder}"), SourceLine("pyproject.toml", 1)
+            )
         except (TooLongError, RecursionError):
             self._trace.unread[top] = "it is too long or too deeply nested to follow"
         self._trace.cache = self._variables.cache
@@ -149,7 +151,7 @@ class Interpreter:
             assign(variables, name, args)
         return None
 
-    def _if(self, statement: Statement, first: Place) -> str | None:
+    def _if(self, statement: Statement, first: SourceLine) -> str | None:
         condition = Condition(self._variables, self._ask)
         holds = condition.evaluate(self._variables.words(statement.tokens))
         guard = Guard(first, holds is not None, condition.checkout_name)
@@ -239,13 +241,13 @@ class Interpreter:
     def _absolute(self, path: str) -> str:
         return path if UNKNOWN in path else posixpath.normpath(posixpath.join(self._folder, path))
 
-    def _subdirectory(self, folder: str, place: Place) -> None:
+    def _subdirectory(self, folder: str, place: SourceLine) -> None:
         self._variables.enter({})
         self._variables.set("CMAKE_CURRENT_SOURCE_DIR", folder)
         self._file(f"{folder}/CMakeLists.txt", place)
         self._variables.scopes.pop()
 
-    def _include(self, args: list[str], place: Place) -> None:
+    def _include(self, args: list[str], place: SourceLine) -> None:
         folders = items(self._variables.get("CMAKE_MODULE_PATH"))
         self._variables.budget.spend(len(folders) * (_WORK_OF_A_STEP + len(args[0])))
         for path in (*(f"{folder}/{args[0]}.cmake" for folder in folders), args[0]):
@@ -257,7 +259,7 @@ class Interpreter:
         elif args[0].endswith(".cmake") and "OPTIONAL" not in args:
             self._file(self._absolute(args[0]), place)
 
-    def _file(self, absolute: str, wanted_at: Place) -> None:
+    def _file(self, absolute: str, wanted_at: SourceLine) -> None:
         path = relative(absolute)
         if path is None or path in self._active:
             return

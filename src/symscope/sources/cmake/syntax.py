@@ -7,7 +7,7 @@ from cmake_parser.error import CMakeParseError
 from cmake_parser.lexer import Token
 from cmake_parser.parser import parse_raw
 
-from symscope.sources.place import Place
+from symscope.sources.source_line import SourceLine
 
 _BLOCKS = ("if", "foreach", "while", "function", "macro", "block")
 
@@ -16,7 +16,7 @@ _BLOCKS = ("if", "foreach", "while", "function", "macro", "block")
 class Statement:
     name: str  # in lower case; an `elseif` is an `if` in the `otherwise` of the one before
     tokens: list[Token]
-    place: Place
+    place: SourceLine
     body: list["Statement"] = field(default_factory=list)
     otherwise: list["Statement"] = field(default_factory=list)
 
@@ -27,14 +27,14 @@ class Statement:
 
 
 def parse(path: str, text: str) -> list[Statement]:
-    """Raises ValueError with the cause."""
+    """The statements of a CMake file. Raises ValueError with the cause."""
     top: list[Statement] = []
     # Each open block: its kind, its latest clause, and the list that takes its statements.
-    blocks = [("", Statement("", [], Place(path, 0)), top)]
+    blocks = [("", Statement("", [], SourceLine(path, 0)), top)]
     for command in _commands(text):
         name = command.identifier.lower()
         tokens = [token for token in command.args if token.kind != "COMMENT"]
-        statement = Statement(name, tokens, Place(path, command.line))
+        statement = Statement(name, tokens, SourceLine(path, command.line))
         kind, clause, body = blocks[-1]
         if name in ("else", "elseif") and kind == "if":
             blocks[-1] = (kind, clause, clause.otherwise)

@@ -6,11 +6,11 @@ from packaging.version import Version
 
 from symscope.results import Finding
 from symscope.rules.rule import Rule
-from symscope.sources.scene import Lender, Scene
+from symscope.sources.scene import LinkedDependency, Scene
 
 
 def check(scene: Scene) -> Iterator[Finding]:
-    for name, lender in scene.lenders.items():
+    for name, lender in scene.linked_dependencies.items():
         if not _is_loose(lender):
             continue
         pin, declared, requirement = lender.pin, lender.declared, lender.requirement
@@ -36,7 +36,7 @@ def check(scene: Scene) -> Iterator[Finding]:
         )
 
 
-def _is_loose(lender: Lender) -> bool:
+def _is_loose(lender: LinkedDependency) -> bool:
     allowed = lender.requirement.specifier
     if lender.pin is None:
         return not any(one.operator in ("<", "<=", "==", "===", "~=") for one in allowed)

@@ -11,7 +11,7 @@ _MOST_PLACES = 3
 
 def check(scene: Scene) -> Iterator[Finding]:
     for project, imports in scene.undeclared_imports.items():
-        lender = scene.lenders.get(project)
+        lender = scene.linked_dependencies.get(project)
         wanted = f"{project}=={lender.pin.version}" if lender and lender.pin else project
         lines = [
             f"{one.place} needs {one.module}" + (f", run by {one.run_by}" if one.run_by else "")

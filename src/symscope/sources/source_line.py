@@ -5,7 +5,7 @@ from typing import NamedTuple
 from symscope.results import Location
 
 
-class Place(NamedTuple):
+class SourceLine(NamedTuple):
     path: str
     line: int
 
