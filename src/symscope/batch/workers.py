@@ -109,7 +109,14 @@ class _Worker:
                 self._release()
                 # -P: the current folder may hold a stranger's modules.
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _START, *sys.path],
+                    [
+                        sys.executable,
+                        "-P",
+                        f"-Xutf8={sys.flags.utf8_mode}",
+                        "-c",
+                        _START,
+                        *sys.path,
+                    ],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     start_new_session=True,

@@ -55,12 +55,6 @@ class _Commands(click.Group):
             error.show(usage := io.StringIO())  # it may quote an argument
             tell(usage.getvalue())
             ctx.exit(error.exit_code)
-        except UnicodeEncodeError as error:
-            tell(
-                f"symscope: {printable(error.object)}: the locale's encoding, {error.encoding}, "
-                "cannot spell this name. Set PYTHONUTF8=1"
-            )
-            ctx.exit(COULD_NOT_DO_ITS_JOB)
         except MemoryError:
             tell("symscope: out of memory")
             ctx.exit(COULD_NOT_DO_ITS_JOB)
@@ -91,6 +85,9 @@ def symscope() -> None:
 
 
 def main() -> None:
+    # Wheels and binaries spell file names in UTF-8, whatever the locale.
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # A run builds millions of small objects and frees few, so frequent collections only cost.
     gc.set_threshold(1_000_000, 50, 100)
     if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):

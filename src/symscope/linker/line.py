@@ -83,9 +83,7 @@ class Line:
         return [found for found in self._resolve(item) if found.path not in known]
 
     def _machine(self) -> tuple[Format | None, str | None]:
-        """The format and architecture that the command gives, else those of most of its
-        first objects.
-        """
+        """The link's format and architecture: the command's, else its first objects' commonest."""
         command = self.command
         names = [item.name for item in command.items if item.named is Named.PATH]
         names.sort(key=lambda name: not name.endswith((".o", ".obj")))

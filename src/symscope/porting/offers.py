@@ -122,9 +122,7 @@ class Offers:
         return list(dropwhile(lambda release: self._refuses_python(release, machine), found))
 
     def _refuses_python(self, release: Release, machine: Machine) -> bool:
-        """Whether Requires-Python in the metadata, which a plain page omits, excludes the
-        machine.
-        """
+        """Whether the metadata excludes this Python. A plain index page omits Requires-Python."""
         wheel = release.metadata_wheel
         if wheel is None or wheel.requires_python:
             return False

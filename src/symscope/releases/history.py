@@ -82,9 +82,7 @@ def history(
 def _machine(
     offered: Sequence[RemoteWheel], base: Selection, hints: Sequence[MachineHint]
 ) -> Machine:
-    """The machine of the options, else the target's, else this one, else the only one with
-    wheels.
-    """
+    """The options' machine, else the target's, else this one, else the only one with wheels."""
     platform = base.platform or next((hint.platform for hint in hints), None)
     python = base.python or next((hint.python for hint in hints if hint.python), None)
     machine = Machine(

@@ -106,9 +106,7 @@ class Losses:
         }
 
     def _is_in_runtime(self, name: str) -> bool:
-        """Whether the system's runtime has a name, so that a library may stop exporting its
-        copy.
-        """
+        """Whether the system's runtime has a name too, so that its loss does no harm."""
         plain = self._spelling.plain(name)
         is_class_data = plain.startswith((b"_ZT", b"_ZG")) and scopes(plain)
         if is_class_data:

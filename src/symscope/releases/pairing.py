@@ -99,9 +99,7 @@ class _Matcher:
         return sorted(scored, key=lambda row: (-row[0], -_folders_in_common(*row[1:])))
 
     def _own_names(self, library: Library) -> set[str]:
-        """A library's exports, without `_init`, `_fini` and the templates that unrelated
-        files share.
-        """
+        """A library's exports, except those that unrelated files share, such as `_init`."""
         return {n for n in library.exports if not belongs_to_no_library(self._spelling.plain(n))}
 
 

@@ -51,9 +51,7 @@ class Spelling:
         return _tidy(wording.samples(self.image, [*map(raw, names)], most))
 
     def library_key(self, name: str) -> str:
-        """A key that is equal for a library's name as it is needed and for the file that
-        answers.
-        """
+        """A key that is equal for a needed library's name and for its file."""
         leaf = posixpath.basename(name)
         return leaf.lower() if self.format is Format.PE else leaf
 

@@ -136,7 +136,7 @@ def _file_lines(changes: Sequence[LibraryChange]) -> list[str]:
         if change.status != "changed":
             sign = "+" if change.status == "added" else "-"
             lines.append(f"{sign} {change.file} ({count(_size(change), 'export')})")
-        elif stable_name(change.old_file or "") != lasting_name(change.file):
+        elif stable_name(change.old_file or "") != stable_name(change.file):
             lines.append(f"{change.old_file} -> {change.file}")
     return lines
 

@@ -53,9 +53,7 @@ class Stage:
         self._tree_paths[os.path.realpath(place)] = path
 
     def _link_neighbours(self) -> None:
-        """Link the installed packages beside the unpacked wheels, whose run paths may lead
-        there.
-        """
+        """Link the installed packages beside the wheels, whose run paths may lead there."""
         site = self._layout.site_dirs[0]
         for name in [] if is_within(site, VIRTUAL_PREFIX) else self._layout.tree.list_dir(site):
             link, real = self._staged(f"{site}/{name}"), host_path(f"{site}/{name}")

@@ -33,9 +33,7 @@ def with_companions(projects: Iterable[str]) -> set[str]:
 
 
 def may_provide(project: str, module: str) -> bool:
-    """Whether a project's name suggests a module, as `pyfoo`, `python-foo` and `foo-bin` do
-    `foo`.
-    """
+    """Whether a project's name suggests a module, as `pyfoo` and `foo-bin` do `foo`."""
     wanted = project_of(module)
     bare = re.sub(r"^py(thon)?-?|-?py$|\d+$", "", project)
     return wanted in (project, bare) or f"-{wanted}-" in f"-{project}-"
