@@ -1,7 +1,9 @@
 """Names of symbols and libraries: their readable form, and what their spelling tells."""
 
 import re
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from itertools import takewhile
 
 from symscope.binary.model import text
@@ -48,6 +50,24 @@ def scopes(name: bytes) -> tuple[bytes, ...]:
         if not is_nested:
             break  # what follows an unnested name is its parameters
     return tuple(found)
+
+
+def by_scope(names: Iterable[bytes], depth: int = 1) -> dict[bytes, list[bytes]]:
+    """Groups Itanium names by their start, which has the same first `depth` scopes as they have.
+
+    Any other name is a group of its own.
+    """
+    start_of, groups = _scope_pattern(depth).match, defaultdict(list)
+    for name in names:
+        groups[start[0] if (start := start_of(name)) else name].append(name)
+    return groups
+
+
+@cache
+def _scope_pattern(depth: int) -> re.Pattern[bytes]:
+    identifier = b"|".join(rb"%d(?!\d).{%d}" % (length, length) for length in range(1, 100))
+    lead, outermost = _ITANIUM_LEAD.pattern, b"|".join([identifier, *_ITANIUM_STD])
+    return re.compile(rb"(?s)(?>%b)(?:%b)(?:%b){%d}" % (lead, outermost, identifier, depth - 1))
 
 
 def _msvc_scopes(name: bytes) -> tuple[bytes, ...]:

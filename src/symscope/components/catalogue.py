@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from symscope.binary.model import Image, text
-from symscope.binary.names import is_cxx, scopes
+from symscope.binary.names import by_scope, is_cxx, scopes
 from symscope.components.entries import Component as Component
 from symscope.components.entries import entries_in, library_symbols
 from symscope.components.symbols import SymbolIndex, is_scoped
@@ -69,12 +69,22 @@ def belongs_to_no_library(name: bytes) -> bool:
     return _is_everyones(name) or component_of(name).role == "allocator"
 
 
+def of_some_library(names: Iterable[bytes]) -> set[bytes]:
+    """The names for which `belongs_to_no_library` is false, found a namespace at a time."""
+    groups = {start: own for start, own in by_scope(names).items() if not is_standard(start)}
+    owned = symbol_index().by_owner(groups)
+    allocating = (own for owner, own in owned.items() if owner.role == "allocator")
+    rest = set[bytes]().union(*groups.values()).difference(*allocating)
+    return {name for name in rest if not _is_from_the_toolchain(name)}
+
+
 def _is_everyones(name: bytes) -> bool:
+    return _is_from_the_toolchain(name) or is_standard(name)
+
+
+def _is_from_the_toolchain(name: bytes) -> bool:
     return bool(
-        _TOOLCHAIN.match(name)
-        or name in data.symbol_list("libgcc_s")
-        or _ALLOCATION.match(name)
-        or is_standard(name)
+        _TOOLCHAIN.match(name) or name in data.symbol_list("libgcc_s") or _ALLOCATION.match(name)
     )
 
 

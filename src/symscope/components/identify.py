@@ -2,33 +2,35 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import IntEnum
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from itertools import islice
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
 from symscope.binary.model import text
-from symscope.binary.names import is_cxx, library_stem, readable, scopes
+from symscope.binary.names import by_scope, is_cxx, library_stem, readable, scopes
 from symscope.binary.read_contents import read_contents
 from symscope.binary.source import Buffer
 from symscope.components import build_data, families
 from symscope.components.entries import Component, name_key
+from symscope.components.literals import LiteralSearch
 from symscope.components.source_paths import (
     FOR_OTHERS_CODE,
     library_folders,
     names_in_headers,
     source_paths,
 )
-from symscope.components.symbols import SymbolIndex, any_of, outer_scopes
+from symscope.components.symbols import SymbolIndex, any_of, outer_scope
 
 # The names in C++ type information, which stripping leaves.
 _ITANIUM_TYPE = re.compile(rb"\0\*?(N\d{1,2}[A-Za-z_]\w{3,}E)(?=\0)")
 _MSVC_TYPE = re.compile(rb"\.\?A[VU]([^\0]+@@)")
 # A crate may have the name of a C++ namespace, or start like a C prefix.
 _RUST = re.compile(rb"17h[0-9a-f]{16}E")
-# So may a Python module that mypyc compiled.
+# A Python module that mypyc compiled may start like a C prefix too.
 _MYPYC = re.compile(rb"[a-z0-9]+___")
 # Code that finds a library with dlopen names its pointers after the functions.
 _POINTER_ENDINGS = (b"_ptr", b"_pfn", b"_fptr")
@@ -60,6 +62,8 @@ class _Clue(NamedTuple):
 
 @dataclass(frozen=True)
 class Sighting:
+    """A library that was recognised in one binary."""
+
     component: Component
     version: str | None
     evidence: tuple[str, ...]
@@ -67,7 +71,7 @@ class Sighting:
 
 
 class Traces:
-    """All that can betray a library in one binary. Raises MalformedBinary."""
+    """The signs of libraries in one binary. Raises MalformedBinary."""
 
     def __init__(self, content: Buffer, file_name: str) -> None:
         self.file_name = file_name
@@ -75,8 +79,16 @@ class Traces:
         self.strings = self.contents.strings()
         self.types = {b"_ZTS" + name for name in _ITANIUM_TYPE.findall(self.strings)}
         self.types |= {b"?" + name for name in _MSVC_TYPE.findall(self.strings)}
-        self.defined = self.contents.defined | self.types
-        # Claimed by one Identifier, so that the next passes them over.
+        # Its symbols and type names, in the groups of `by_scope`; and its C++ ones, joined by NUL.
+        self.defined = by_scope(self.contents.defined | self.types)
+        self.mangled = _joined_cxx_names(self.defined)
+        if _RUST.search(self.mangled):
+            self.defined = by_scope(filterfalse(_RUST.search, chain(*self.defined.values())))
+            self.mangled = _joined_cxx_names(self.defined)
+        # A library refers weakly to its own thread-local initialisers, which need not exist.
+        needed = (name for name in self.contents.imported if not name.startswith(b"_ZTH"))
+        self.imported = by_scope(filterfalse(_RUST.search, needed))
+        # Names that one Identifier has attributed to a library, so that the next skips them.
         self.explained: set[bytes] = set()
         self.paths = source_paths(self.strings, self.contents.source_files)
         self.folders = list(library_folders(self.paths))
@@ -94,11 +106,12 @@ class Traces:
     @cached_property
     def unknown_scopes(self) -> Counter[str]:
         """The namespaces and prefixes that it defines and doesn't import. Read after `identify`."""
-        names = (name for name in self.defined - self.explained if not _RUST.search(name))
-        scopes = outer_scopes(names)
-        for imported in outer_scopes(self.contents.imported):
-            del scopes[imported]
-        return scopes
+        counts: Counter[str] = Counter()
+        imported = set(map(outer_scope, self.contents.imported))
+        for names in self.defined.values():
+            if (scope := outer_scope(names[0])) and scope not in imported:
+                counts[scope] += len(names) - len(self.explained.intersection(names))
+        return counts
 
     def may_be_from_c(self, literal: str) -> bool:
         """A translation keeps a library's messages, but Rust and Go don't end theirs with NUL."""
@@ -113,16 +126,26 @@ class Traces:
         return False
 
 
+def _joined_cxx_names(groups: Mapping[bytes, list[bytes]]) -> bytes:
+    return b"\0".join(chain(*(names for start, names in groups.items() if is_cxx(start))))
+
+
 class Identifier:
+    """Recognises a set of libraries. Of two entries with one name, the earlier counts."""
+
     def __init__(self, components: Sequence[Component]) -> None:
         self.components = list({c.name: c for c in reversed(components)}.values())[::-1]
         self._by_spelling = {key: c for c in reversed(self.components) for key in c.spellings}
         self._symbols = SymbolIndex(self.components)
         # Nearly every binary needs the same few system libraries.
         self.owners_of_file = cache(self._owners_of_file)
-        literals = [f.encode() for c in self.components for s in c.strings for f in _forms_of(s)]
-        self._literals = any_of(literals)
-        self._shortest_literal = min(map(len, literals), default=0)
+        self._by_literal: dict[bytes, list[Component]] = defaultdict(list)
+        for component in self.components:
+            for form in chain(*map(_forms_of, component.strings)):
+                self._by_literal[form.encode()].append(component)
+        self._literals = LiteralSearch(self._by_literal)
+        self._with_constants = [component for component in self.components if component.constants]
+        self._by_glob = [(glob, c) for c in self.components for glob in c.files]
         self._by_template_scope = {
             scope: c
             for c in self.components
@@ -149,25 +172,27 @@ class Identifier:
         return [sighting for sighting in found if sighting.component.name not in superseded]
 
     def imported_by(self, traces: Traces) -> set[Component]:
-        contents = traces.contents
-        owners = (owner for need in contents.needs for owner in self.owners_of_file(need))
-        return {*self._sorted(contents.imported), *owners}
+        owners = (owner for need in traces.contents.needs for owner in self.owners_of_file(need))
+        return {*self._by_owner(traces.imported), *owners}
 
     def named(self, name: str) -> Component | None:
         return self._by_spelling.get(name_key(name))
 
     def owner_of_folder(self, name: str) -> Component | None:
-        """Also of a variant, such as boringssl-with-bazel."""
+        """The library that a folder is named after, perhaps as in boringssl-with-bazel."""
         return self.named(name) or self.named(
             re.sub(r"[-_](with-.*|cpp|cmake|sys|ep|git)$", "", name)
         )
 
     def _owners_of_file(self, file_name: str) -> tuple[Component, ...]:
-        return tuple(c for c in self.components if c.files and c.owns_file(file_name))
+        stem = library_stem(file_name).lower()
+        # Comparing the first letters saves compiling nearly all the globs.
+        likely = (pair for pair in self._by_glob if stem.startswith(_fixed_start(pair[0])))
+        return tuple(dict.fromkeys(owner for glob, owner in likely if fnmatchcase(stem, glob)))
 
     def _by_file_name(self, traces: Traces) -> Iterator[_Clue]:
         # A binding or plug-in is often named after its library, and an import library always is.
-        is_module = any(symbol.startswith(_PLUG_IN_ENTRIES) for symbol in traces.contents.defined)
+        is_module = any(symbol.startswith(_PLUG_IN_ENTRIES) for symbol in traces.defined)
         name = traces.file_name
         # A program called uv is not libuv.
         is_library = name.startswith("lib") or _LIBRARY_SUFFIX.search(
@@ -177,10 +202,8 @@ class Identifier:
             yield from (_Clue(owner, _BY_FILE_NAME) for owner in self.owners_of_file(name))
 
     def _by_symbols(self, traces: Traces) -> Iterator[_Clue]:
-        # A library refers weakly to its own thread-local initialisers, which need not exist.
-        needed = {name for name in traces.contents.imported if not name.startswith(b"_ZTH")}
-        defined, imported = self._sorted(traces.defined - traces.explained), self._sorted(needed)
-        for component, names in defined.items():
+        imported = self._by_owner(traces.imported)
+        for component, names in self._by_owner(traces.defined, traces.explained).items():
             names = _without_namesakes(component, names)
             least = component.least_symbols
             if component in imported and component.role != "headers":
@@ -194,21 +217,19 @@ class Identifier:
                 traces.explained.update(names if len(names) >= least else ())
                 yield _Clue(component, reason, Weight(len(names) >= least))
 
-    def _sorted(self, names: set[bytes]) -> dict[Component, list[bytes]]:
-        groups = defaultdict(list)
-        for name in names:
-            component = self._symbols.owner_of(name, maybe_moved=True)
-            if component and not _only_resembles(name):
-                groups[component].append(name)
-        return groups
+    def _by_owner(
+        self, groups: Mapping[bytes, list[bytes]], without: Set[bytes] = frozenset()
+    ) -> dict[Component, list[bytes]]:
+        return {
+            component: own
+            for component, names in self._symbols.by_owner(groups, maybe_moved=True).items()
+            if (own := [n for n in names if n not in without and not _only_resembles(n)])
+        }
 
     def _by_template_arguments(self, traces: Traces) -> Iterator[_Clue]:
         """Inlining may leave a header-only library only within the names of others."""
-        wanted = traces.defined if self._by_template_scope else ()
-        names = b"\0".join(n for n in wanted if is_cxx(n) and not _RUST.search(n))
-        uses = Counter(
-            map(self._by_template_scope.__getitem__, self._template_scopes.findall(names))
-        )
+        found = self._template_scopes.findall(traces.mangled) if self._by_template_scope else ()
+        uses = Counter(map(self._by_template_scope.__getitem__, found))
         for component, count in uses.items():
             weight = Weight(count >= max(_LEAST_USES, component.least_symbols))
             yield _Clue(component, "its types, in the names of other code", weight)
@@ -227,27 +248,26 @@ class Identifier:
         yield from clues.values()
 
     def _by_header_names(self, traces: Traces) -> Iterator[_Clue]:
-        """Other libraries' names are also on the code that only calls them."""
+        """Only for header-only libraries: any caller of a compiled one includes its headers."""
         for name, path in names_in_headers(traces.paths).items():
             component = self.named(name)
             is_distinctive = len(name) >= _DISTINCTIVE_LENGTH or f"include/{name}/" in path
             if component and component.role == "headers" and is_distinctive:
                 # concurrent_queue.h need not be concurrentqueue's.
                 spelt = {_snake_case(own) for own in (component.name, *component.aliases)}
-                is_sure = _snake_case(name) in spelt and not _is_stray(name, path, component)
+                is_sure = _snake_case(name) in spelt and not _is_projects_own_header(
+                    name, path, component
+                )
                 yield _Clue(component, f"the source path {path}", Weight(is_sure))
 
-    def _literals_in(self, strings: bytes) -> set[bytes]:
-        """Much of a binary's text is repeated, or too short to be worth the search."""
-        shortest = self._shortest_literal
-        runs = {run for run in strings.split(b"\0") if len(run) >= shortest} if shortest else ()
-        return set(self._literals.findall(b"\0".join(runs)))
-
     def _by_data(self, traces: Traces) -> Iterator[_Clue]:
-        # One literal may lie within another, so each is sought again among the matches.
-        seen = text(b"\0".join(self._literals_in(traces.strings)))
+        found = self._literals.found_in(traces.strings)
+        seen = set(map(text, found))
+        likely = dict.fromkeys(
+            chain(*map(self._by_literal.__getitem__, found), self._with_constants)
+        )
         # A translation into Rust or Go keeps the original's messages and tables.
-        for component in (c for c in self.components if traces.package_names.isdisjoint(c.ports)):
+        for component in (c for c in likely if traces.package_names.isdisjoint(c.ports)):
             least = min(component.least_strings, len(component.strings + component.constants))
             present = (
                 form
@@ -264,19 +284,19 @@ class Identifier:
 
 
 def _only_resembles(name: bytes) -> bool:
-    is_pointer = name.endswith(_POINTER_ENDINGS) and not is_cxx(name)
-    return is_pointer or bool(_RUST.search(name) or _MYPYC.match(name))
+    """Whether a C name has a library's prefix for another reason than being its symbol."""
+    return not is_cxx(name) and (name.endswith(_POINTER_ENDINGS) or bool(_MYPYC.match(name)))
 
 
 def _is_namesake(clues: list[_Clue], traces: Traces) -> bool:
-    """Such as a JDK's libzip.so: named like a library, and with none of its symbols or strings."""
+    """Whether a file only has a library's name, as a JDK's libzip.so does."""
     component, stem = clues[0].component, library_stem(traces.file_name)
     is_its_main_file = name_key(stem) == name_key(component.name)
     is_recognisable = bool(component.prefixes and component.strings)
     return is_its_main_file and is_recognisable and all(c.reason == _BY_FILE_NAME for c in clues)
 
 
-def _is_stray(name: str, path: str, component: Component) -> bool:
+def _is_projects_own_header(name: str, path: str, component: Component) -> bool:
     """A lone skiplist.h among a project's own headers is its own, unless the strings agree."""
     folders = re.split(r"[/\\]", path)[:-1]
     is_set_apart = name in folders or any(map(FOR_OTHERS_CODE.fullmatch, folders))
@@ -285,11 +305,16 @@ def _is_stray(name: str, path: str, component: Component) -> bool:
 
 def _without_namesakes(component: Component, names: list[bytes]) -> list[bytes]:
     """A class such as AIS_RubberBand is no private copy of the namespace RubberBand."""
-    outermost = (scopes(name) for name in names if _MARK_OF_A_CLASS.match(name))
+    outermost = map(scopes, filter(_MARK_OF_A_CLASS.match, names))
     classes = {text(path[0]) for path in outermost if len(path) == 1}
     unlisted = classes - {*component.names, *component.namespaces}
     alien = {name.encode() for name in unlisted if not name.startswith(component.prefixes)}
     return [name for name in names if alien.isdisjoint(scopes(name)[:1])] if alien else names
+
+
+@cache
+def _fixed_start(glob: str) -> str:
+    return re.split(r"[*?[]", glob)[0]
 
 
 def _snake_case(name: str) -> str:

@@ -1,18 +1,22 @@
 """Finding the catalogue entry that a symbol's name belongs to."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from symscope.binary.model import text
-from symscope.binary.names import is_cxx, scopes
+from symscope.binary.names import by_scope, is_cxx, scopes
 from symscope.components.entries import Component, name_key
 
 _VERSION = re.compile(rb"_v?\d[\d_]{0,12}$")
-_ITANIUM_SCOPE = re.compile(rb"\0_Z(?:T[VIS])?NK?(\d\d?)(\w{3,40})")
-_MSVC_SCOPE = re.compile(rb"\0\?[\w?@]{1,200}?@(\w+)@@")
-_C_PREFIX = re.compile(rb"\0([A-Za-z][A-Za-z0-9]+)_[A-Za-z]")
+_OUTER_SCOPE = re.compile(
+    rb"_Z(?:T[VIS])?NK?(\d\d?)(\w{3,40})"  # Itanium's mangling: a length, then the name and more
+    rb"|\?[\w?@]{1,200}?@(\w+)@@"  # Microsoft's
+    rb"|([A-Za-z][A-Za-z0-9]+)_[A-Za-z]"  # a C prefix
+)
+_DEEPEST_NAMESPACE = 3
 
 
 def any_of(literals: Iterable[bytes]) -> re.Pattern[bytes]:
@@ -44,10 +48,25 @@ class SymbolIndex:
         self._by_namespace = {
             tuple(namespace.encode().split(b"::")): c for c in ordered for namespace in c.namespaces
         }
-        # By their first two bytes, the longest first.
+        self._enclosing = {path[:n] for path in self._by_namespace for n in range(1, len(path))}
+        # The lengths of the prefixes, by their first two bytes, the longest first.
         self._lengths: dict[bytes, list[int]] = {}
         for start, length in sorted({(p[:2], len(p)) for p in self._by_prefix}, reverse=True):
             self._lengths.setdefault(start, []).append(length)
+
+    def by_owner(
+        self, groups: Mapping[bytes, list[bytes]], maybe_moved: bool = False, depth: int = 1
+    ) -> dict[Component, list[bytes]]:
+        """The names that have an `owner_of`, which is asked once for each group of `by_scope`."""
+        found: dict[Component, list[bytes]] = defaultdict(list)
+        for start, names in groups.items():
+            if len(names) > 1 and depth < _DEEPEST_NAMESPACE and scopes(start) in self._enclosing:
+                inner = self.by_owner(by_scope(names, depth + 1), maybe_moved, depth + 1)
+                for owner, own in inner.items():
+                    found[owner] += own
+            elif known := self.owner_of(names[0], maybe_moved):
+                found[known] += names
+        return found
 
     def owner_of(self, name: bytes, maybe_moved: bool = False) -> Component | None:
         """`name` is without Mach-O's underscore.
@@ -75,17 +94,19 @@ class SymbolIndex:
 
 
 def is_scoped(name: bytes, path: tuple[bytes, ...]) -> bool:
+    """Whether a name with these `scopes` lies in a namespace or class."""
     if len(path) != 1:
         return bool(path)
     return not name.startswith((b"_Z%d" % len(path[0]), b"_ZL%d" % len(path[0])))
 
 
-def outer_scopes(names: Iterable[bytes]) -> Counter[str]:
-    """How many of the names lie in each outer namespace or have each C prefix, by `name_key`."""
-    joined = b"\0" + b"\0".join(names)
-    spelt = Counter(rest[: int(size)] for size, rest in _ITANIUM_SCOPE.findall(joined))
-    spelt.update(_MSVC_SCOPE.findall(joined) + _C_PREFIX.findall(joined))
-    counts: Counter[str] = Counter()
-    for scope, count in spelt.items():
-        counts[name_key(text(scope))] += count
-    return counts
+def outer_scope(name: bytes) -> str | None:
+    """The `name_key` of a symbol's outermost namespace or its C prefix."""
+    if not (found := _OUTER_SCOPE.match(name)):
+        return None
+    return _key_of(found[2][: int(found[1])] if found[1] else found[3] or found[4])
+
+
+@lru_cache(1 << 14)
+def _key_of(scope: bytes) -> str:
+    return name_key(text(scope))

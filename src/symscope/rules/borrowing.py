@@ -3,10 +3,10 @@
 import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from symscope.binary.names import is_cxx
-from symscope.components.catalogue import belongs_to_no_library
+from symscope.components.catalogue import of_some_library
 from symscope.components.suppliers import supplying_project
 from symscope.inputs.distribution import Distribution
 from symscope.loader.analysis import Analysis
@@ -18,10 +18,19 @@ from symscope.rules.wording import leaf
 
 @dataclass
 class Borrowed:
+    """What one package takes from one other."""
+
     libraries: set[str] = field(default_factory=set)  # as they are asked for
     askers: dict[Library, None] = field(default_factory=dict)
     lenders: dict[Library, None] = field(default_factory=dict)
-    cxx_symbols: set[bytes] = field(default_factory=set)
+    symbols: set[bytes] = field(default_factory=set)  # those that the askers don't define too
+
+    @cached_property
+    def cxx_symbols(self) -> set[bytes]:
+        """Those of the lender's own C++ interface, which changes from release to release."""
+        image = next(iter(self.askers)).image
+        names = filter(is_cxx, map(image.plain_name, self.symbols))
+        return set(map(image.raw_name, of_some_library(names)))
 
     def files(self, analysis: Analysis) -> list[str]:
         return [analysis.display(x) for x in (*self.askers, *self.lenders) if x.binary]
@@ -40,7 +49,7 @@ def borrowed(analysis: Analysis) -> dict[tuple[Distribution, str], Borrowed]:
                 own = found[owner, lender]
                 own.libraries.add(leaf(edge.need.name))
                 own.askers[asker] = own.lenders[edge.target.library] = None
-                own.cxx_symbols |= _cxx_imports(loaded, edge.target.library)
+                own.symbols |= _imports(loaded, edge.target.library)
     return found
 
 
@@ -57,11 +66,9 @@ def _lender(analysis: Analysis, asker: Loaded, edge: Edge) -> str | None:
     return None if is_own or is_system else library.owner.name
 
 
-def _cxx_imports(asker: Loaded, lender: Library) -> set[bytes]:
-    plain = asker.image.plain_name
-    names = {name for b in asker.bindings if b.target is lender for name in b.names}
-    names -= asker.library.exported
-    return {n for n in names if is_cxx(plain(n)) and not belongs_to_no_library(plain(n))}
+def _imports(asker: Loaded, lender: Library) -> set[bytes]:
+    bound = (group.names for group in asker.bindings if group.target is lender)
+    return set[bytes]().union(*bound) - asker.library.exported
 
 
 def repair_advice(analysis: Analysis, libraries: set[str]) -> str:
