@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import symscope
-from benchmarks import checks, links, logs, scaling
+from benchmarks import checks, licenses, links, logs, scaling
 from benchmarks.timing import Table
 
 PARTS = {
@@ -20,6 +20,8 @@ PARTS = {
     "scaling": scaling.measure,
     "link": links.measure,
     "logs": logs.measure,
+    "licenses": licenses.large_wheel,
+    "page": licenses.page,
 }
 
 
