@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 SMALLEST_PAGE: Final = 4096
+# The architecture of an ELF library whose header names none, as a broken `strip` leaves it.
+NO_MACHINE: Final = "no machine"
 
 
 class Format(StrEnum):

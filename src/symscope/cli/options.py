@@ -70,7 +70,7 @@ target_options = _together(
         multiple=True,
         help="Exactly these imports, in this order.",
     ),
-    with_option("Installed too, but its own faults aren't reported."),
+    with_option("Installed too. Only faults that affect a target are reported."),
     requirement_option,
     click.option("--deps", is_flag=True, help="Also download the dependencies, as --with."),
     click.option("--sysroot", metavar="DIR", help="The system libraries of a foreign environment."),

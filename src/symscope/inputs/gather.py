@@ -194,7 +194,7 @@ class Inputs:
 
 
 def _refuse_inert_targets(install: Install) -> None:
-    for binary in filter(None, map(install.binaries.get, install.named_paths)):
+    for binary in filter(None, map(install.binary_at, install.named_paths)):
         if binary.images and all(image.kind is Kind.INERT for image in binary.images):
             raise InputError(
                 f"{host_path(binary.path)}: nothing can load this {binary.images[0].format} file. "

@@ -15,6 +15,7 @@ from symscope.inputs.files import DiskFile, File
 from symscope.inputs.layout import Layout
 from symscope.inputs.tree import host_path, is_within
 from symscope.platforms.machine import Machine, Release
+from symscope.platforms.suffixes import extension_suffixes
 
 # Not worth opening. Should a loader ask for such a file, it is read all the same.
 _SOURCE_SUFFIXES = frozenset(
@@ -171,7 +172,19 @@ class Install:
         return is_wanted or any(is_within(binary.path, path) for path in self.named_paths)
 
     def is_test_data(self, binary: Binary) -> bool:
-        return binary.path not in self.named_paths and self._is_in_tests(binary.path)
+        """Whether a file is a sample or a test program. An importable module is neither."""
+        is_aside = binary.path not in self.named_paths and self._is_in_tests(binary.path)
+        return is_aside and not self._is_importable(binary)
+
+    def _is_importable(self, binary: Binary) -> bool:
+        *folders, leaf = self.layout.display(binary.path).split("/")
+        is_module = MODULE_NAME.search(leaf) or any(image.entry_points for image in binary.images)
+        if not (is_module and all(map(str.isidentifier, folders))):
+            return False
+        # Outside a regular package, a module for another machine or Python is some test's input.
+        is_in_package = f"{posixpath.dirname(binary.path)}/__init__.py" in self.layout.owners
+        is_ours = "." + leaf.partition(".")[2] in extension_suffixes(self.machine)
+        return is_in_package or (is_ours and self.image_of(binary) is not None)
 
     @cached_property
     def _is_in_tests(self) -> Callable[[str], bool]:

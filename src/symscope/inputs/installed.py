@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 from symscope.inputs.distribution import Distribution, header_values
 from symscope.inputs.layout import Layout
-from symscope.inputs.tree import host_path
+from symscope.inputs.tree import host_path, is_within
 
 # Says, by normalised name, whether a package is only context for the targets.
 IsCompanion = Callable[[str], bool]
@@ -75,14 +75,19 @@ def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
         found = distribution_at(folder, is_companion)
         # One that an earlier folder of sys.path also has is never imported.
         is_shadowed = layout.distributions.setdefault(found.name, found) is not found
-        recorded = _recorded(folder)
+        recorded = recorded_in(os.fsdecode(read_file(f"{folder}/RECORD")))
         for top in {relative.partition("/")[0] for relative in recorded}:
             tops.setdefault(top, None if is_shadowed else found)
         if not is_shadowed:
             joined = map(f"{site}/".__add__, recorded)
             paths = (posixpath.normpath(p) if "./" in p or "//" in p else p for p in joined)
             layout.owners.update(zip(paths, repeat(found)))
-    for path in filterfalse(layout.owners.__contains__, walk(site, layout.unreadable_folders)):
+    present = dict.fromkeys(walk(site, layout.unreadable_folders))
+    for path in filterfalse(present.__contains__, layout.owners):
+        is_hidden = any(is_within(path, folder) for folder in layout.unreadable_folders)
+        if is_within(path, site) and not (is_hidden or os.path.lexists(host_path(path))):
+            layout.deleted[path] = layout.owners[path]
+    for path in filterfalse(layout.owners.__contains__, present):
         top = path[len(site) + 1 :].partition("/")[0]
         if top not in tops:
             tops[top] = unrecorded_owner(layout, site, top, is_companion)
@@ -104,12 +109,13 @@ def uninstall(layout: Layout, name: str) -> None:
     if (old := layout.distributions.pop(name, None)) is not None:
         for path in [path for path, owner in layout.owners.items() if owner is old]:
             del layout.owners[path]
+            layout.deleted.pop(path, None)
             layout.tree.remove(path)
 
 
-def _recorded(folder: str) -> list[str]:
-    """Without bytecode, which is half of most lists."""
-    lines = os.fsdecode(read_file(f"{folder}/RECORD")).replace("\\", "/").splitlines()
+def recorded_in(record: str) -> list[str]:
+    """The paths of a RECORD file, without bytecode, which is half of most lists."""
+    lines = record.replace("\\", "/").splitlines()
     with suppress(csv.Error):
         return [
             next(csv.reader([line]))[0] if line[0] == '"' else line.partition(",")[0]

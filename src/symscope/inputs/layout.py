@@ -27,6 +27,7 @@ class Layout:
     redirects: dict[str, str] = field(default_factory=dict)
     distributions: dict[str, Distribution] = field(default_factory=dict)
     owners: dict[str, Distribution] = field(default_factory=dict)  # every installed file
+    deleted: dict[str, Distribution] = field(default_factory=dict)  # listed in a RECORD, and absent
     unreadable_folders: dict[str, str] = field(default_factory=dict)  # with the cause
 
     @property

@@ -47,6 +47,10 @@ class Setting:
             wheel.install(layout)
         for site in layout.site_dirs:
             follow_pth_files(layout, site)
+        # A script imports the modules beside it. Last, so that no source hides what was given.
+        for folder in dict.fromkeys(tree_path(script.parent) for script in self.targets.scripts):
+            layout.tree.expose(folder)
+            layout.import_path.append(folder)
         if self.sysroot:
             _keep_links_to_the_host(layout)
         if not self.has_fixed_floor:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +18,7 @@ from symscope.errors import InputError
 from symscope.inputs import limits
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.files import READ_ERRORS, DiskFile, WheelMember, zip_errors
+from symscope.inputs.installed import recorded_in
 from symscope.inputs.layout import Layout
 
 _opened: ContextVar[ExitStack] = ContextVar("opened")
@@ -136,3 +137,17 @@ class Wheel:
             path = f"{schemes[scheme]}/{below}" if is_data else f"{site}/{name}"
             layout.tree.lay(path, WheelMember(self.archive, stamp, info))
             layout.owners[path] = self.distribution
+            layout.deleted.pop(path, None)
+        for name in self._recorded():
+            if name not in self.members and not layout.tree.is_file(path := f"{site}/{name}"):
+                layout.owners[path] = layout.deleted[path] = self.distribution
+
+    def _recorded(self) -> list[str]:
+        names = (name for name in self.members if name.endswith(".dist-info/RECORD"))
+        with suppress(*READ_ERRORS, StopIteration):
+            record = self.members[next(name for name in names if name.count("/") == 1)]
+            listed = recorded_in(
+                WheelMember(self.archive, "", record).read().decode("utf-8", "replace")
+            )
+            return [*map(posixpath.normpath, listed)]
+        return []

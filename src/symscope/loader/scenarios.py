@@ -17,7 +17,7 @@ from symscope.loader.packages import Packages
 from symscope.loader.session import Session, start_process
 from symscope.loader.verdicts import Judge, is_faulty
 from symscope.loader.world import World
-from symscope.startup.suffixes import extension_suffixes
+from symscope.platforms.suffixes import extension_suffixes
 
 
 def analyse(

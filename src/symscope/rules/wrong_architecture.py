@@ -3,7 +3,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from symscope.binary.model import Image, Kind
+from symscope.binary.model import NO_MACHINE, Image, Kind
 from symscope.binary.names import library_stem
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Binary
@@ -18,8 +18,8 @@ from symscope.rules.wording import count, listing, package
 DOCUMENTATION = """A binary is for another processor or system than its wheel or environment.
 
 That includes a universal file that lacks a slice which the tag claims, a library for iOS in a
-macOS wheel, and a RISC-V or Arm binary with the wrong float ABI. Each is an error, whether or not
-an import reaches it.
+macOS wheel, an ELF file with no machine type, and a RISC-V or Arm binary with the wrong float ABI.
+Each is an error, whether or not an import reaches it.
 
 It is a warning when a RISC-V binary uses extensions beyond rv64gc, since it may choose them at run
 time; when a program for macOS needs Rosetta; and when a wheel tagged `any` holds an extension
@@ -47,6 +47,23 @@ class _Problem(NamedTuple):
     what: str
     why: str
     fix: str
+
+
+_WITHOUT_MACHINE = _Problem(
+    "error",
+    "no-machine",
+    "with no machine type in the ELF header",
+    "the loader passes over such a file, and says `No such file or directory`. The usual cause is "
+    "the strip or objcopy of another architecture.",
+    "strip it with the target's own binutils, or not at all",
+)
+_NOT_HOST_CODE = _Problem(
+    "error",
+    "not-code",
+    "that no process can load",
+    "it is an object file, debug information, or code for another kind of device.",
+    "ship the linked library, built for the wheel's platform",
+)
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
@@ -77,9 +94,13 @@ def check(analysis: Analysis) -> Iterator[Finding]:
 def _misfit(analysis: Analysis, binary: Binary, is_asked_for: bool) -> _Problem | None:
     install, platform = analysis.install, analysis.install.machine.platform
     images = [image for image in binary.images if image.kind is not Kind.INERT]
-    if not images or install.image_of(binary):
+    if not binary.images or install.image_of(binary):
         return None
+    if not images:
+        return _NOT_HOST_CODE if is_asked_for else None
     first = images[0]
+    if first.arch == NO_MACHINE:
+        return _WITHOUT_MACHINE
     if not is_asked_for and _is_meant_for_others(analysis, binary, first):
         return None
     archs = listing(image.arch for image in images)

@@ -10,11 +10,11 @@ from symscope.loader.analysis import Analysis, Impact
 from symscope.loader.model import Library, MissingLibrary, MissingSymbols
 from symscope.platforms import python_api
 from symscope.platforms.machine import Release, parse_python
+from symscope.platforms.suffixes import extension_suffixes
 from symscope.results import Finding, Severity
 from symscope.rules import failures
 from symscope.rules.rule import Rule
 from symscope.rules.wording import leaf, listing, package, release
-from symscope.startup.suffixes import extension_suffixes
 
 DOCUMENTATION = """A module does not fit the Pythons that its wheel claims.
 

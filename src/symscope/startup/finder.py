@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from symscope.inputs.layout import Layout
 from symscope.inputs.tree import is_within
-from symscope.startup.suffixes import extension_suffixes
+from symscope.platforms.suffixes import extension_suffixes
 
 # These came or went between versions, so the host's own list may lack them.
 _STANDARD_IN_SOME_VERSIONS = """

@@ -10,7 +10,7 @@ from symscope.binary.elf.header import ElfFile, Section
 from symscope.binary.elf.references import Relocations
 from symscope.binary.elf.symbols import DynamicSymbols
 from symscope.binary.elf.versions import Versions
-from symscope.binary.model import SMALLEST_PAGE, Format, Image, Kind, Need, text
+from symscope.binary.model import NO_MACHINE, SMALLEST_PAGE, Format, Image, Kind, Need, text
 from symscope.binary.source import MalformedBinary, Source
 
 # glibc gives these an executable stack unless PT_GNU_STACK says otherwise.
@@ -26,6 +26,8 @@ def recognises(head: bytes) -> bool:
 def read_images(source: Source) -> tuple[Image, ...]:
     file = ElfFile(source)
     image = partial(Image, Format.ELF, file.arch or f"machine {file.machine}")
+    if file.machine == c.EM_NONE and file.type == c.ET_DYN:
+        return (Image(Format.ELF, NO_MACHINE, Kind.LIBRARY),)
     if file.arch is None or file.type not in (c.ET_EXEC, c.ET_DYN):
         return (image(Kind.INERT),)
     sections = _sections_if_sound(file)

@@ -5,12 +5,12 @@ from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
 
+from symscope.platforms.suffixes import extension_suffixes
 from symscope.startup.evaluator.state import State
 from symscope.startup.evaluator.values import UNKNOWN, Native, Record, Ref, Value
 from symscope.startup.finder import STANDARD_LIBRARY, absolute_name, package_of
 from symscope.startup.stdlib.registry import Models
 from symscope.startup.steps import LoadExtension
-from symscope.startup.suffixes import extension_suffixes
 
 MODELS = Models()
 MODELS.constants["importlib.machinery.EXTENSION_SUFFIXES"] = lambda state: list(

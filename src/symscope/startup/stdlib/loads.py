@@ -6,6 +6,7 @@ from functools import partial
 
 from symscope.inputs.tree import is_within
 from symscope.platforms.machine import System
+from symscope.platforms.suffixes import extension_suffixes
 from symscope.startup.evaluator.state import State
 from symscope.startup.evaluator.values import (
     MISSING,
@@ -26,7 +27,6 @@ from symscope.startup.steps import (
     RemoveDllDirectory,
     SetDlopenFlags,
 )
-from symscope.startup.suffixes import extension_suffixes
 
 MODELS = Models()
 _COMMON_FLAGS = {"RTLD_LAZY": 1, "RTLD_NOW": 2}

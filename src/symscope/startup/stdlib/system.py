@@ -3,11 +3,11 @@
 from functools import partial
 
 from symscope.platforms.machine import System
+from symscope.platforms.suffixes import extension_suffixes
 from symscope.startup.evaluator.state import State
 from symscope.startup.evaluator.values import MISSING, UNKNOWN, Native, Record, Value, raised
 from symscope.startup.stdlib.registry import Models
 from symscope.startup.steps import ExtendPath
-from symscope.startup.suffixes import extension_suffixes
 
 MODELS = Models()
 _WINDOWS_ENVIRONMENT = {
