@@ -79,7 +79,7 @@ def wheels(case, folder):
             return
         layout, wheel = empty_layout(_machine(platform)), Wheel.at(path)
         wheel.install(layout)
-        startup = Startup(layout, [p for p in layout.owners if "/_ext" in p], len(case) % 2 == 0)
+        startup = Startup(layout, [p for p in layout.owners if "/_ext" in p])
         startup.steps("pkg")
         startup.site_steps()
         startup.loading_modules(wheel.distribution)

@@ -2,6 +2,7 @@
 
 import textwrap
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ from symscope.inputs.wheel import Wheel
 from symscope.platforms.machine import Machine, parse_platform, parse_python
 from symscope.startup import Startup
 from symscope.startup import steps as s
+from symscope.startup.finder import lineage
 
 PLATFORMS = {
     "linux": "manylinux_2_28_x86_64",
@@ -28,10 +30,25 @@ class Install:
         self.distribution = wheel.distribution
         self.site = self.layout.site_dirs[0]
         extensions = [path for path in self.layout.owners if "/_ext" in path]
-        self.startup = Startup(self.layout, extensions, thorough)
+        self.startup = Startup(self.layout, extensions)
+        self.thorough = thorough
 
     def steps(self, module="pkg"):
-        return self.brief(self.startup.steps(module))
+        steps = self.startup.steps(module)
+        return self.brief(steps if self.thorough else self._leading_on(steps, lineage(module)))
+
+    def _leading_on(self, steps, running):
+        """Without the imports of installed modules that lead to no native code."""
+        for step in steps:
+            if isinstance(step, s.Attempt | s.Maybe):
+                if body := list(self._leading_on(step.body, running)):
+                    yield replace(step, body=body)
+            elif not (
+                isinstance(step, s.Import)
+                and self.startup.find(step.module)
+                and self.startup.inert_modules(step.module, running)
+            ):
+                yield step
 
     def brief(self, steps):
         return [self._brief(step) for step in steps]

@@ -23,7 +23,6 @@ def test_imports_that_lead_nowhere_are_followed_only_when_thorough(install):
         "pkg/_ext.so": "",
     }
     assert install(files).steps() == ["import pkg.wrapper"]
-    assert install(files).steps("pkg.plain") == []
     assert install(files, thorough=True).steps() == ["import pkg.plain", "import pkg.wrapper"]
     assert install(files, thorough=True).steps("pkg.plain") == ["import absent"]
 
@@ -55,7 +54,7 @@ def test_large_module_keeps_what_its_load_needs(package):
     world = package("from .names import SECOND\n" + source, names=PADDING + "SECOND = 'b'")
 
     assert world.steps() == ["open a", "open b"]
-    assert world.startup.steps("pkg")[0].line.number == 1207
+    assert world.startup.steps("pkg")[-1].line.number == 1207
 
 
 def test_code_in_a_docstring_is_no_code(package):
@@ -128,17 +127,6 @@ def test_large_module_keeps_an_import_that_shares_its_line(package):
     assert package(f"{PADDING}from ._ext import *; x = 1").steps() == ["import pkg._ext"]
 
 
-def test_large_distribution_is_searched_in_full_only_when_thorough(install):
-    load = "import ctypes\nctypes.CDLL('a')\n"
-    files = {f"pkg/far/m{number}.py": "" for number in range(400)}
-    files |= {"pkg/far/short.py": load, "pkg/far/long.py": load + PADDING}
-    files |= {"pkg/beside.py": load + PADDING, "pkg/lib/liba.so.1": ""}
-    quick, thorough = install(files), install(files, thorough=True)
-
-    assert quick.startup.loading_modules(quick.distribution) == ["pkg.beside", "pkg.far.short"]
-    assert "pkg.far.long" in thorough.startup.loading_modules(thorough.distribution)
-
-
 @pytest.mark.parametrize(
     "source",
     [
@@ -194,7 +182,7 @@ def test_costly_constant_of_another_module_leaves_both_branches_possible(package
 def test_a_load_counts_after_a_comment_but_not_in_one(install, newline):
     def may_load(*lines):
         world = install({"pkg/__init__.py": newline.join(["# dlopen", *lines]).encode()})
-        return world.startup.mentioning_loads(world.distribution)
+        return world.startup.mentions_load(world.distribution)
 
     assert not may_load("import ctypes")
     assert may_load("import ctypes", "def load(): ctypes.CDLL('liba.so')  # on demand")

@@ -1,11 +1,10 @@
 """The result of loading an install in every way that matters. Rules and views read only this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cache, cached_property
-from itertools import chain
 
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.install import Install
@@ -41,16 +40,30 @@ class Scenario:
     """One process, from its start."""
 
     imports: tuple[str, ...]
-    loads: tuple[Load, ...]
+    last_load: Load
     process: Process
     is_reached: bool = True
     # Whether it shows one module or program by itself, as opposed to a combination.
     is_plain: bool = True
+    # The last load that only prepared the process, and is no part of the scenario.
+    after: Load | None = None
+
+    def loads_not_in(self, known: Container[Load]) -> list[Load]:
+        """Its loads in order, from the point where it departs from the known ones."""
+        found = []
+        load: Load | None = self.last_load
+        while load and load is not self.after and load not in known:
+            found.append(load)
+            load = load.previous
+        return found[::-1]
 
 
-def loads_of(scenarios: Iterable[Scenario]) -> Iterable[Load]:
-    """Each once, though scenarios share their beginnings."""
-    return dict.fromkeys(chain.from_iterable(scenario.loads for scenario in scenarios))
+def loads_of(scenarios: Iterable[Scenario]) -> dict[Load, Scenario]:
+    """Every load, with the first scenario that has it. Scenarios share their beginnings."""
+    found: dict[Load, Scenario] = {}
+    for scenario in scenarios:
+        found |= dict.fromkeys(scenario.loads_not_in(found), scenario)
+    return found
 
 
 @dataclass(eq=False)
@@ -66,6 +79,8 @@ class Analysis:
     baselines: list[Scenario] = field(default_factory=list)
     # The Python files that were wanted and could not be read, with the cause.
     unreadable_sources: dict[str, str] = field(default_factory=dict)
+    # Where Python code was not followed because it exceeds a limit, with a description of that.
+    unfollowed: dict[Line, str] = field(default_factory=dict)
     # Whether the user named the imports, so that nothing else is asked about.
     is_explicit: bool = False
 
@@ -75,12 +90,7 @@ class Analysis:
 
     @cached_property
     def loads(self) -> dict[Load, Scenario]:
-        """Every load, with the first scenario that has it. Scenarios share their beginnings."""
-        found: dict[Load, Scenario] = {}
-        for scenario in self.scenarios:
-            for load in scenario.loads:
-                found.setdefault(load, scenario)
-        return found
+        return loads_of(self.scenarios)
 
     def each_loaded(self) -> Iterator[tuple[Loaded, Load, Scenario]]:
         for load, scenario in self.loads.items():
@@ -134,7 +144,7 @@ class Analysis:
         ]
 
     @cached_property
-    def _bringers(self) -> dict[Library, set[str]]:
+    def _imports_that_load(self) -> dict[Library, set[str]]:
         found = defaultdict(set)
         for load in loads_of((*self.scenarios, *self.footprints.values())):
             for loaded in load.added if load.request.imported else ():
@@ -145,7 +155,7 @@ class Analysis:
         """The simplest import that loads a library."""
         top = self.display(library).partition("/")[0].partition(".")[0]
         return min(
-            self._bringers.get(library) or [top],
+            self._imports_that_load.get(library) or [top],
             key=lambda module: (module.partition(".")[0] != top, len(module), module),
         )
 

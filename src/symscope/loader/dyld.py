@@ -7,6 +7,7 @@ from symscope.binary.model import Kind, Need, Trait
 from symscope.binary.names import is_cxx
 from symscope.components.catalogue import is_standard
 from symscope.loader.dyld_binding import Binder
+from symscope.loader.forkable import ForkableDict
 from symscope.loader.model import (
     Bindings,
     Edge,
@@ -34,7 +35,8 @@ _FIRST_SDK_WITHOUT_FALLBACKS = (14, 0)
 
 class Dyld(Process):
     def __init__(self, world: World, program: Library | None = None) -> None:
-        self._hidden: set[Library] = set()
+        self._hidden = ForkableDict[Library, None]()
+        self._coalescing = ForkableDict[Library, None]()  # in load order
         super().__init__(world, program)
 
     def _promised_interpreter(self) -> Library:
@@ -53,9 +55,9 @@ class Dyld(Process):
         library = load.root.target.library
         # Only the direct target of its first dlopen can be hidden; its dependencies never are.
         if request.mode.is_global is not False:
-            self._hidden.discard(library)
+            self._hidden.pop(library, None)
         elif load.added:
-            self._hidden.add(library)
+            self._hidden[library] = None
         self._load_dependents(load)
         self._bind_new(load, request.mode.lazy)
         return load
@@ -154,7 +156,8 @@ class Dyld(Process):
 
     def _bind_new(self, load: Load, lazy_calls: bool) -> None:
         """Nothing is bound until the whole closure is loaded."""
-        binder = Binder(self.world, self.loaded, self._hidden, self.main)
+        self._coalescing.update((x.library, None) for x in load.added if x.image.coalesces)
+        binder = Binder(self.world, self.loaded, self._coalescing, self._hidden, self.main)
         for loaded in load.added:
             settled: list[Bindings] = []
             for found in binder.bind(loaded):

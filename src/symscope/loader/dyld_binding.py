@@ -8,8 +8,6 @@ from symscope.loader.process import claimed_by, from_placeholder
 from symscope.loader.world import World
 from symscope.platforms.promises import macos_runtimes
 
-_MOST_FORWARDS = 16
-
 
 class Binder:
     """Binds among the images that are loaded at one moment."""
@@ -18,6 +16,7 @@ class Binder:
         self,
         world: World,
         loaded: Mapping[Library, Loaded],
+        coalescing: Collection[Library],
         hidden: Collection[Library],
         main: Loaded,
     ) -> None:
@@ -26,7 +25,7 @@ class Binder:
         self._hidden = hidden
         self._main = main
         # A single weak export enters all of an image's exports, strong ones too.
-        self._rivals = [lib for lib in loaded if lib.image.coalesces and lib not in hidden]
+        self._rivals = [lib for lib in coalescing if lib not in hidden]
 
     def bind(self, asker: Loaded) -> list[Bindings]:
         groups = asker.image.references
@@ -159,7 +158,9 @@ class Binder:
 
 def _trace(name: bytes, holder: Loaded) -> tuple[bytes, Loaded]:
     """The name and the image at which a chain of single re-exports ends."""
-    for _ in range(_MOST_FORWARDS):
+    visited = set()
+    while (name, holder) not in visited:
+        visited.add((name, holder))
         if (forward := holder.image.forwards.get(name)) is None:
             break
         named = next(e.target for e in holder.edges if e.need.name == forward.library)

@@ -27,7 +27,6 @@ _LARGE_GROUP = 100
 
 class ElfProcess(Process):
     def __init__(self, world: World, program: Library | None = None) -> None:
-        self._global_scope: dict[Library, None] = {}
         # The names under which the last load found older files, which keep them even if it fails.
         self._lasting_names: list[tuple[str, Loaded]] = []
         super().__init__(world, program)
@@ -54,7 +53,7 @@ class ElfProcess(Process):
         self._relocate(load, search_list)
 
     def open(self, request: Request) -> Load:
-        load = Load(request, made_global=self.made_global.copy())
+        load = Load(request, made_global=self.made_global)
         self._lasting_names = []
         load.root = self._find(Need(request.name), None, load)
         search_list = self._load_dependencies(load.root.target, load)
@@ -76,13 +75,12 @@ class ElfProcess(Process):
                 self._lasting_names.append((name, edge.target))
 
     def interposers(self) -> Iterator[tuple[Library, frozenset[bytes]]]:
-        for library in self._global_scope:
+        for library in self.made_global:
             yield library, library.exported
 
     def _make_global(self, search_list: list[Loaded], request: Request) -> None:
-        for loaded in search_list:
-            self._global_scope.setdefault(loaded.library)
-            self.made_global.setdefault(loaded.library, request)
+        added = (x.library for x in search_list if x.library not in self.made_global)
+        self.made_global = {**self.made_global, **dict.fromkeys(added, request)}
 
     def _load_dependencies(self, root: Loaded, load: Load) -> list[Loaded]:
         """The root's search list: it and all that it needs, breadth first, old or new."""
@@ -99,7 +97,7 @@ class ElfProcess(Process):
     def _scopes(self, search_list: list[Loaded]) -> tuple[Scope, Scope]:
         """The global scope, and the load's own."""
         return (
-            [(library, Reason.GLOBAL_SCOPE) for library in self._global_scope],
+            [(library, Reason.GLOBAL_SCOPE) for library in self.made_global],
             [(loaded.library, Reason.LOCAL_SCOPE) for loaded in search_list],
         )
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Set
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Self
 
 from symscope.binary.model import Need, References, SymbolVersion, Trait, Use, VersionNeed
@@ -16,6 +16,7 @@ from symscope.loader.elf import (
     static_tls_holders,
     usable_exports,
 )
+from symscope.loader.forkable import ForkableDict
 from symscope.loader.model import (
     Bindings,
     Edge,
@@ -49,9 +50,10 @@ _TOKEN = re.compile(r"\$(?:(ORIGIN|LIB|PLATFORM)\b|\{(ORIGIN|LIB|PLATFORM)\})")
 
 class Glibc(ElfProcess):
     def __init__(self, world: World, program: Library | None = None) -> None:
-        self._unique: dict[bytes, Library] = {}
-        # The table as it was when the last load met its first fault, if it got that far.
+        self._unique = ForkableDict[bytes, Library]()
+        # What the last load had added to the table when it met its first fault.
         self._unique_at_fault: dict[bytes, Library] = {}
+        self._newly_unique: list[bytes] = []  # the names that the last load added, in order
         super().__init__(world, program)
 
     def _promised_interpreter(self) -> Library:
@@ -64,7 +66,7 @@ class Glibc(ElfProcess):
 
     def after_failure(self, failed: Self) -> Self:
         entered = failed._unique_at_fault.items()
-        self._unique |= {name: library for name, library in entered if library in self.loaded}
+        self._unique.update((name, lib) for name, lib in entered if lib in self.loaded)
         return super().after_failure(failed)
 
     def _names_of(self, loaded: Loaded) -> Iterable[str]:
@@ -156,7 +158,7 @@ class Glibc(ElfProcess):
         new = set(load.added)
         # Versions are checked for the whole load before anything is relocated.
         load.faults += [fault for loaded in load.added for fault in _missing_versions(loaded)]
-        self._unique_at_fault = {}
+        self._unique_at_fault, self._newly_unique = {}, []
         for loaded in _dependencies_first(search_list) if len(new) > 1 else load.added:
             if loaded not in new:
                 continue
@@ -171,7 +173,7 @@ class Glibc(ElfProcess):
             return
         bindings = self._bind(loaded, scope)
         load.faults += _stripped_of_versions(loaded, bindings)
-        was_sound, entered_before = not load.fails, len(self._unique)
+        was_sound, entered_before = not load.fails, len(self._newly_unique)
         if any(unique := list(map(_unique_names, bindings))):
             bindings = [b for split in map(self._share_unique, bindings, unique) for b in split]
         if loaded.library.with_traits(Trait.PROTECTED):
@@ -192,7 +194,7 @@ class Glibc(ElfProcess):
         """Relocation stops at the first name that is missing."""
         missing = {n for b in asker.bindings if b.outcome is Outcome.MISSING for n in b.names}
         bound = takewhile(lambda name: name not in missing, asker.image.relocation_order())
-        names = [*islice(self._unique, entered_before), *bound]
+        names = [*self._newly_unique[:entered_before], *bound]
         return {name: self._unique[name] for name in names if name in self._unique}
 
     def _defines(
@@ -219,7 +221,10 @@ class Glibc(ElfProcess):
             return
         elsewhere: dict[Library, set[bytes]] = {}
         for name in unique:
-            if (first := self._unique.setdefault(name, target)) is not target:
+            if (first := self._unique.get(name)) is None:
+                self._unique[name] = target
+                self._newly_unique.append(name)
+            elif first is not target:
                 elsewhere.setdefault(first, set()).add(name)
         for first in sorted(elsewhere, key=lambda library: library.name):
             names = frozenset(elsewhere[first])

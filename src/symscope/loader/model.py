@@ -269,6 +269,8 @@ class Load:
     faults: list[Fault] = field(default_factory=list)
     # What was in the global scope, each with the request that put it there.
     made_global: Mapping[Library, Request] = field(default_factory=dict)
+    # The load before it in its Python process. Scenarios share their beginnings through this.
+    previous: "Load | None" = field(default=None, repr=False)
 
     @property
     def fails(self) -> bool:

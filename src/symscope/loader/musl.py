@@ -50,8 +50,8 @@ class Musl(ElfProcess):
     def _answer_to(self, name: str, loaded: Loaded) -> None:
         """It goes by the name of the file as first opened, even if this search came by a link."""
         name = name if name == _LIBC else posixpath.basename(loaded.path)
-        rivals = (loaded, self.names.get(name))
-        self.names[name] = next(first for first in self.loaded.values() if first in rivals)
+        if (rival := self.names.setdefault(name, loaded)) is not loaded:
+            self.names[name] = next(x for x in self.loaded.values() if x in (loaded, rival))
 
     def _libc(self) -> Found | None:
         if self.world.install.has_real_system:

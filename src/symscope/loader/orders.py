@@ -14,24 +14,26 @@ from symscope.loader.model import Library
 from symscope.loader.session import Session
 
 
-def that_matter(
+def interacting_pairs(
     whole: Mapping[Distribution, Session], subjects: Collection[Distribution]
 ) -> Iterator[tuple[Distribution, Distribution]]:
     """Each (first, second) for which the first leaves behind something that the second asks for."""
     if len(whole) < 2:
         return
-    left_names: dict[str, list[tuple[Distribution, Library | None]]] = defaultdict(list)
+    left_names: dict[str, dict[Library | None, list[Distribution]]] = defaultdict(dict)
     offers: dict[Library, frozenset[bytes]] = {}
-    leavers: dict[Library, list[Distribution]] = defaultdict(list)
+    offered_by: dict[Library, list[Distribution]] = defaultdict(list)
     for first, session in whole.items():
         for name, answer in _names_left(session):
-            left_names[name].append((first, answer))
+            left_names[name].setdefault(answer, []).append(first)
         for library, names in session.process.interposers():
             if names and session.process.loaded.get(library) not in session.process.start.added:
                 if offers.setdefault(library, names) is not names:
                     offers[library] |= names
-                leavers[library].append(first)
+                offered_by[library].append(first)
 
+    position = {distribution: index for index, distribution in enumerate(whole)}
+    with_tls = {d: own.process.static_tls for d, own in whole.items() if own.process.static_tls}
     open_references = cache(_open_references)
 
     @cache
@@ -44,20 +46,24 @@ def that_matter(
         met = {
             first
             for name, library in _names_asked(session)
-            for first, other in left_names.get(name, ())
+            for other, firsts in left_names.get(name, {}).items()
             if other is not library
+            for first in firsts
         }
         own_interposers = {library for library, _ in session.process.interposers()}
         for library in offers:
             if library not in own_interposers and any(
                 may_capture(library, asker) for asker in session.process.loaded
             ):
-                met.update(leavers[library])
+                met.update(offered_by[library])
         tls = session.process.static_tls
-        for first, before in whole.items():
-            is_crowded = sum((tls | before.process.static_tls).values()) > STATIC_TLS_SURPLUS
-            is_wanted = first in subjects or second in subjects
-            if first is not second and is_wanted and (first in met or is_crowded):
+        met.update(
+            first
+            for first, taken in with_tls.items()
+            if sum((tls | taken).values()) > STATIC_TLS_SURPLUS
+        )
+        for first in sorted(met, key=position.__getitem__):
+            if first is not second and (first in subjects or second in subjects):
                 yield first, second
 
 
@@ -74,7 +80,7 @@ def _names_left(session: Session) -> Iterator[tuple[str, Library | None]]:
 
 
 def _names_asked(session: Session) -> set[tuple[str, Library]]:
-    edges = [load.root for load in session.loads]
+    edges = [load.root for load in session.loads()]
     edges += [edge for loaded in session.process.loaded.values() for edge in loaded.edges]
     return {(edge.need.name.lower(), edge.target.library) for edge in edges}
 

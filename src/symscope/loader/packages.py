@@ -9,6 +9,7 @@ from symscope.inputs.install import MODULE_NAME, Binary
 from symscope.loader.session import Session
 from symscope.loader.world import World
 from symscope.startup import Startup
+from symscope.startup.finder import lineage
 
 
 class Packages:
@@ -22,15 +23,8 @@ class Packages:
         ]
         self.startup = Startup(install.layout, self._extensions)
         self.entries = cache(self._entries)
+        self.top_levels = cache(self._top_levels)
         self._sessions: dict[tuple[str, bool], Session] = {}
-
-    @cached_property
-    def thorough_startup(self) -> Startup:
-        """Follows every import. Slow, so it is kept for confirming a failure."""
-        return Startup(self.install.layout, self._extensions, thorough=True)
-
-    def unreadable_sources(self) -> dict[str, str]:
-        return {**self.startup.unreadable, **self.thorough_startup.unreadable}
 
     @cached_property
     def modules(self) -> dict[str, str]:
@@ -42,6 +36,11 @@ class Packages:
             if name and _answers_to(binary, name) and self.startup.find(name) == path:
                 found[path] = name
         return found
+
+    @cached_property
+    def leading_to_extensions(self) -> frozenset[str]:
+        """The names of the extension modules, and of the packages above them."""
+        return frozenset(name for module in self.modules.values() for name in lineage(module))
 
     @cached_property
     def _modules_by_owner(self) -> dict[Distribution | None, list[str]]:
@@ -63,7 +62,7 @@ class Packages:
                 session = self.alone(module.rpartition(".")[0], thorough).then(module)
                 session.imports = [module]
             else:
-                session = Session(self.world, self.thorough_startup if thorough else self.startup)
+                session = Session(self.world, self.startup, thorough)
             self._sessions[module, thorough] = session
         return self._sessions[module, thorough]
 
@@ -73,16 +72,17 @@ class Packages:
     def dependencies(self, distribution: Distribution) -> list[Distribution]:
         """The installed ones that hold native code, however indirect, the deepest first."""
         install = self.install
-        found = [distribution]
+        found, listed = [distribution], {distribution}
         for dependent in found:
             for name in dependent.dependencies(install.machine):
                 dependency = install.layout.distributions.get(name)
-                if dependency and dependency not in found:
+                if dependency and dependency not in listed:
+                    listed.add(dependency)
                     found.append(dependency)
         return [d for d in reversed(found[1:]) if d in install.by_owner]
 
-    def top_levels(self, distribution: Distribution) -> list[str]:
-        """The namesake first."""
+    def _top_levels(self, distribution: Distribution) -> list[str]:
+        """Its top-level modules that lead to native code, the one with its own name first."""
         tops = {entry.partition(".")[0] for entry in self.entries(distribution)}
         return sorted(tops, key=lambda top: (canonicalize_name(top) != distribution.name, top))
 

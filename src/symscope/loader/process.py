@@ -2,13 +2,14 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Self
 
 from symscope.binary.model import Lookup, Need, References, Use
 from symscope.components.catalogue import component_of, group
 from symscope.inputs.distribution import Distribution
 from symscope.loader import absent
+from symscope.loader.forkable import ForkableDict
 from symscope.loader.model import (
     Bindings,
     Edge,
@@ -41,15 +42,15 @@ class Process(ABC):
 
     def __init__(self, world: World, program: Library | None = None) -> None:
         self.world = world
-        self.loaded: dict[Library, Loaded] = {}  # in load order
-        self.names: dict[str, Loaded] = {}  # the requests that are answered without a search
-        self.made_global: dict[Library, Request] = {}
+        self.loaded = ForkableDict[Library, Loaded]()  # in load order
+        self.names = ForkableDict[str, Loaded]()  # the requests that need no search
+        self.made_global: Mapping[Library, Request] = {}  # replaced, never changed: loads keep it
         self.dll_directories: list[str] = []
         self.path_folders: list[str] = []
         self.static_tls: dict[Library, int] = {}
         # What the Python code did that could not be followed.
         self.findable: dict[Distribution, Line | None] = {}
-        self.perhaps_global: dict[Library, Line] = {}
+        self.perhaps_global = ForkableDict[Library, Line]()
         self.absent_imports: set[str] = set()
 
         program = program or world.real_interpreter() or self._promised_interpreter()
@@ -61,7 +62,7 @@ class Process(ABC):
     def fork(self) -> Self:
         twin = copy.copy(self)
         for name, value in vars(self).items():
-            if isinstance(value, list | dict | set):
+            if type(value) in (list, dict, set, ForkableDict) and value is not self.made_global:
                 setattr(twin, name, value.copy())
         return twin
 

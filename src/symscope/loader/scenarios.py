@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from symscope.binary.model import Kind
@@ -15,7 +16,7 @@ from symscope.loader.analysis import Analysis, Failure, Impact, Scenario
 from symscope.loader.model import Library, Load, Purpose, Request
 from symscope.loader.packages import Packages
 from symscope.loader.session import Session, start_process
-from symscope.loader.verdicts import Judge, is_faulty
+from symscope.loader.verdicts import Judge
 from symscope.loader.world import World
 from symscope.platforms.suffixes import extension_suffixes
 
@@ -29,7 +30,8 @@ def analyse(
         planner.follow(imports, scripts)
     else:
         planner.explore()
-    planner.analysis.unreadable_sources = packages.unreadable_sources()
+    planner.analysis.unreadable_sources = packages.startup.unreadable
+    planner.analysis.unfollowed = packages.startup.unfollowed
     return planner.analysis
 
 
@@ -43,7 +45,10 @@ class _Planner:
         holders = self._install.by_owner.items()
         self._native = [d for d, own in holders if not all(map(self._is_foreign_program, own))]
         self._judged: set[Load] = set()
+        self._states_judged: set[Load] = set()  # sessions, each by its last load
+        self._loads_seen: set[Load] = set()
         self._seen: set[Library] = set()
+        self._owners_seen: set[Distribution | None] = set()
         self._whole: dict[Distribution, Session] = {}
         self._ordered: set[tuple[Distribution, Distribution]] = set()
         self.analysis = Analysis(self._world, modules=self._packages.modules)
@@ -51,7 +56,7 @@ class _Planner:
     def follow(self, imports: Sequence[str], scripts: Sequence[Path]) -> None:
         """Exactly what the user asked for."""
         self.analysis.is_explicit = True
-        startup = self._packages.thorough_startup
+        startup = self._packages.startup
         for module in imports:
             if (
                 startup.find(module) is None
@@ -71,8 +76,8 @@ class _Planner:
         subjects = [d for d in self._native if any(map(install.is_subject, install.by_owner[d]))]
         self._try_imports(subjects)
         # A pure package can load a library too.
-        everyone = install.layout.distributions.values() if install.by_owner else ()
-        pure = (d for d in everyone if d not in self._native and not d.companion)
+        native, everyone = set(self._native), install.layout.distributions.values()
+        pure = (d for d in everyone if d not in native and not d.companion)
         if loaders := list(filter(self._packages.entries, pure)):
             subjects += loaders
             self._try_imports(subjects)
@@ -90,10 +95,11 @@ class _Planner:
         for distribution in subjects:
             if distribution not in self._whole:
                 self._try_each_module(distribution)
+        wanted = set(subjects)
         for distribution in [*subjects, *self._native] if subjects else ():
             if distribution not in self._whole:
-                self._try_whole(distribution, is_subject=distribution in subjects)
-        for pair in orders.that_matter(self._whole, subjects):
+                self._try_whole(distribution, is_subject=distribution in wanted)
+        for pair in orders.interacting_pairs(self._whole, wanted):
             if pair not in self._ordered:
                 self._ordered.add(pair)
                 self._try_order(*pair)
@@ -121,12 +127,10 @@ class _Planner:
     def _try_order(self, first: Distribution, second: Distribution) -> None:
         before, own = self._whole[first], self._whole[second]
         session = before.then(*own.imports)
-        loads = session.loads[len(before.loads) :]
-        self.analysis.scenarios.append(
-            Scenario(tuple(session.imports), tuple(loads), session.process, is_plain=False)
-        )
-        failed_anyway = {load.request.name for load in own.loads if load.faults}
-        faulty = [load for load in loads if is_faulty(load, session)]
+        scenario = replace(_scenario(session, is_plain=False), after=before.last_load)
+        self.analysis.scenarios.append(scenario)
+        failed_anyway = {load.request.name for load in own.loads_with_faults}
+        faulty = (x for x in self._judge.faulty_loads(session) if x not in before.loads_with_faults)
         self._note_new_clashes(session, [x for x in faulty if x.request.name not in failed_anyway])
 
     def _note_new_clashes(self, session: Session, loads: Iterable[Load]) -> None:
@@ -158,7 +162,7 @@ class _Planner:
         That is its extension modules, which a change to `sys.path` may expose, or else the one
         library that its Python code must open in some function.
         """
-        if any(library.owner is distribution for library in self._seen):
+        if distribution in self._owners_seen:
             return []
         libraries = list(self._not_yet_loaded(distribution))
         needed = _needed_names(libraries)
@@ -170,7 +174,7 @@ class _Planner:
             # Of several builds of one module, only one is meant for this Python.
             single = (x for x in modules if builds[x.image.entry_points] == 1)
             return [x for x in single if "." + _leaf(x.name).partition(".")[2] in suffixes]
-        is_opened = len(roots) == 1 and self._packages.startup.mentioning_loads(distribution)
+        is_opened = len(roots) == 1 and self._packages.startup.mentions_load(distribution)
         return roots if is_opened else []
 
     def _not_yet_loaded(self, distribution: Distribution) -> Iterable[Library]:
@@ -194,7 +198,7 @@ class _Planner:
                 session.process.findable.setdefault(owner, None)
             load = session.open(Request(library.name, Purpose.PLUG_IN, owner=owner))
             process = session.process
-        self._add(Scenario((), (load,), process, is_reached))
+        self._add(Scenario((), load, process, is_reached, after=load.previous))
         if load.faults:
             # Code that was not followed may load first what the file lacks.
             is_excused = impact is Impact.UNSEEN and self._judge.may_be_helped(load)
@@ -202,10 +206,17 @@ class _Planner:
 
     def _add(self, scenario: Scenario) -> None:
         self.analysis.scenarios.append(scenario)
-        self._seen.update(loaded.library for load in scenario.loads for loaded in load.added)
+        loads = scenario.loads_not_in(self._loads_seen)
+        self._loads_seen.update(loads)
+        libraries = [loaded.library for load in loads for loaded in load.added]
+        self._seen.update(libraries)
+        self._owners_seen.update(library.owner for library in libraries)
 
     def _new_faults(self, session: Session) -> list[Load]:
-        loads = [x for x in session.loads if x not in self._judged and is_faulty(x, session)]
+        if session.last_load in self._states_judged:
+            return []
+        self._states_judged.add(session.last_load)
+        loads = [load for load in self._judge.faulty_loads(session) if load not in self._judged]
         self._judged.update(loads)
         return loads
 
@@ -222,5 +233,4 @@ def _needed_names(libraries: Iterable[Library]) -> set[str]:
 
 
 def _scenario(session: Session, is_plain: bool) -> Scenario:
-    loads = (session.process.start, *session.loads)
-    return Scenario(tuple(session.imports), loads, session.process, is_plain=is_plain)
+    return Scenario(tuple(session.imports), session.last_load, session.process, is_plain=is_plain)

@@ -9,6 +9,7 @@ from typing import Self
 from packaging.utils import canonicalize_name
 
 from symscope.loader.dyld import Dyld
+from symscope.loader.forkable import ForkableDict
 from symscope.loader.glibc import Glibc
 from symscope.loader.model import Library, Load, Purpose, Request
 from symscope.loader.musl import Musl
@@ -26,7 +27,7 @@ _LOADERS: dict[System, type[Process]] = {
     System.MACOS: Dyld,
     System.WINDOWS: Windows,
 }
-# Python itself can't nest imports much deeper.
+# With its default recursion limit, Python itself can't nest imports much deeper.
 _DEEPEST_IMPORT = 120
 
 
@@ -35,25 +36,33 @@ def start_process(world: World, program: Library | None = None) -> Process:
 
 
 class Session:
-    """After a failure that nothing catches it carries on, so that one fault can't hide another."""
+    """After a failure that nothing catches it carries on, so that one fault can't hide another.
 
-    def __init__(self, world: World, startup: Startup) -> None:
+    Unless `thorough`, it skips the modules that are not seen to lead to more native code.
+    """
+
+    def __init__(self, world: World, startup: Startup, thorough: bool = False) -> None:
         self.process = start_process(world)
         self.startup = startup
+        self.thorough = thorough
         self.imports: list[str] = []
-        self.loads: list[Load] = []
-        self._modules: set[str] = set()
-        self._failed: dict[str, int] = {}  # with how many libraries were loaded at the time
+        self.last_load = self.process.start
+        self.loads_with_faults = ForkableDict[Load, None]()
+        self.last_load_of = ForkableDict[str, Load]()  # by the name that was requested
+        self._modules = ForkableDict[str, None]()
+        self._failed = ForkableDict[str, int]()  # with how many libraries were loaded at the time
         self._dlopen_modes = [Mode()]
         self._try: Line | None = None
-        self._condition: Line | None = None
+        self._condition: steps.Maybe | None = None
         self._depth = 0
         self.run(startup.site_steps())
 
     def fork(self) -> Self:
         twin = copy.copy(self)
         twin.process = self.process.fork()
-        twin.imports, twin.loads = self.imports.copy(), self.loads.copy()
+        twin.imports = self.imports.copy()
+        twin.loads_with_faults = self.loads_with_faults.copy()
+        twin.last_load_of = self.last_load_of.copy()
         twin._modules, twin._failed = self._modules.copy(), self._failed.copy()
         twin._dlopen_modes = self._dlopen_modes.copy()
         return twin
@@ -74,18 +83,27 @@ class Session:
             twin._step(step, None)
         return twin
 
+    def loads(self) -> Iterator[Load]:
+        """All since the interpreter's start, the last first."""
+        load = self.last_load
+        while load.previous:
+            yield load
+            load = load.previous
+
     def open(self, request: Request) -> Load:
-        load = self.process.open(request)
-        self.loads.append(load)
+        return self._record(self.process.open(request))
+
+    def _record(self, load: Load) -> Load:
+        load.previous, self.last_load = self.last_load, load
+        self.last_load_of[load.request.name] = load
+        if load.faults:
+            self.loads_with_faults[load] = None
         return load
 
     def run(self, body: Iterable[Step], line: Line | None = None) -> bool:
         """False if an exception leaves the steps, on its way to a `try`."""
-        has_run = self._modules.issuperset
-        for step in body:
-            # Nearly all are imports that are done already.
-            is_done = type(step) is steps.Import and has_run(lineage(step.module))
-            if not (is_done or self._step(step, line)):
+        for step in body:  # noqa: SIM110 - a generator would take a frame for each nested import
+            if not self._step(step, line):
                 return False
         return True
 
@@ -106,7 +124,7 @@ class Session:
                     is_done = self.run(step.body)
                 return is_done or self.run(step.fallback)
             case steps.Maybe():
-                with self._setting("_condition", step.line), self._setting("_try", step.line):
+                with self._setting("_condition", step), self._setting("_try", step.line):
                     self.run(step.body)
             case steps.UnknownLoad():
                 self._assume_own_libraries(step.line)
@@ -136,16 +154,22 @@ class Session:
             # A package that was merely not given is taken to be there.
             return not (self._try and self.process.world.install.is_environment)
         for name in names:
-            if name in self._modules or self._depth > _DEEPEST_IMPORT:
+            if name in self._modules:
+                continue
+            if not self.thorough and (inert := self.startup.inert_modules(name, self._modules)):
+                self._modules.update(dict.fromkeys(inert))
+                continue
+            if self._depth > _DEEPEST_IMPORT and line:
+                self.startup.give_up(line, f"imports nest over {_DEEPEST_IMPORT} deep")
                 continue
             if self._try and self._failed.get(name) == len(self.process.loaded):
                 return False
-            self._modules.add(name)
+            self._modules[name] = None
             self._depth += 1
             is_done = self.run(self.startup.steps(name), line)
             self._depth -= 1
             if not is_done:
-                self._modules.remove(name)
+                del self._modules[name]
                 self._failed[name] = len(self.process.loaded)
                 return False
         return True
@@ -156,28 +180,41 @@ class Session:
         imported = self.imports[-1] if self.imports else None
         sure_mode = self._without_doubtful_global(mode)
         before = self.process.fork() if self._try or mode.only_if_loaded else None
-        load = self.open(Request(name, purpose, sure_mode, owner, imported, line, self._try))
+        load = self.process.open(
+            Request(name, purpose, sure_mode, owner, imported, line, self._try)
+        )
         if before and mode.only_if_loaded and (load.added or not load.root.place):
             self.process = before
-            self.loads.pop()
             return not self._try
+        self._record(load)
+        if load.faults:
+            self._report_limited_condition()
         if before and (load.fails or not load.root.place):
             self.process = before.after_failure(self.process)
             return False
         if self._condition and sure_mode != mode:
             libraries = [load.root.target.library, *(loaded.library for loaded in load.added)]
-            self.process.perhaps_global |= dict.fromkeys(libraries, self._condition)
+            self.process.perhaps_global.update(dict.fromkeys(libraries, self._condition.line))
         return True
 
     def _without_doubtful_global(self, mode: Mode) -> Mode:
         is_linux = self.process.world.platform.is_linux
         is_doubtful = self._condition and mode.is_global and is_linux
-        return replace(mode, is_global=False) if is_doubtful else mode
+        if not is_doubtful:
+            return mode
+        self._report_limited_condition()
+        return replace(mode, is_global=False)
+
+    def _report_limited_condition(self) -> None:
+        """Call when the answer depends on whether the current steps really run."""
+        if self._condition and self._condition.limit:
+            self.startup.give_up(self._condition.line, self._condition.limit)
 
     def _assume_own_libraries(self, line: Line) -> None:
         world = self.process.world
-        if owner := world.install.layout.owners.get(line.path):
-            self.process.findable.setdefault(owner, line)
+        owner = world.install.layout.owners.get(line.path)
+        if owner and owner not in self.process.findable:
+            self.process.findable[owner] = line
             for binary in world.install.by_owner.get(owner, ()):
                 library = world.library_of(binary)
                 if library and not library.image.entry_points:

@@ -1,7 +1,9 @@
 """Whether a failed load always fails, or only without, or only after, some other import."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
+from typing import NamedTuple
 
 from symscope.inputs.distribution import Distribution
 from symscope.loader.analysis import Failure, Impact
@@ -11,7 +13,7 @@ from symscope.loader.session import Session
 from symscope.startup.steps import Line
 
 
-def is_faulty(load: Load, session: Session) -> bool:
+def _is_faulty(load: Load, session: Session) -> bool:
     """A caught failure is no fault if it only probed for a library, or a retry then worked."""
     if not load.faults or not load.request.guard:
         return bool(load.faults)
@@ -20,12 +22,12 @@ def is_faulty(load: Load, session: Session) -> bool:
     return load.root.target.library not in session.process.loaded or not load.fails
 
 
-def _fails(session: Session, name: str) -> bool:
-    return any(load.request.name == name and is_faulty(load, session) for load in session.loads)
+class _Faults(NamedTuple):
+    """The faulty loads of one session."""
 
-
-def _is_healthy(session: Session) -> bool:
-    return not any(is_faulty(load, session) for load in session.loads)
+    loads: list[Load]
+    names: frozenset[str]  # that they requested
+    may_be_helped: bool
 
 
 class Judge:
@@ -33,16 +35,35 @@ class Judge:
         self._packages = packages
         self.best_route = cache(self._best_route)
         self._warm = cache(self._warm_session)
-        self._last_help: list[str] = []
+        self._last_help: str | None = None
+        self._known_faults: dict[Load, _Faults] = {}
+        self.may_be_helped = cache(self._may_be_helped)
+
+    def _faults(self, session: Session) -> _Faults:
+        # An import that loads nothing more leaves the answer as it was.
+        if session.last_load not in self._known_faults:
+            loads = [load for load in session.loads_with_faults if _is_faulty(load, session)]
+            names = frozenset(load.request.name for load in loads)
+            faults = _Faults(loads, names, any(map(self.may_be_helped, loads)))
+            self._known_faults[session.last_load] = faults
+        return self._known_faults[session.last_load]
+
+    def faulty_loads(self, session: Session) -> list[Load]:
+        return self._faults(session).loads
+
+    def _fails(self, session: Session, name: str) -> bool:
+        return name in self._faults(session).names
+
+    def _is_healthy(self, session: Session) -> bool:
+        return not self.faulty_loads(session)
 
     def _best_route(self, module: str) -> Session:
         """A module's session, through the wrapper that users really import if it needs one."""
         direct = self._packages.alone(module)
-        faulty = [load for load in direct.loads if is_faulty(load, direct)]
-        if not any(map(self.may_be_helped, faulty)):
+        if not self._faults(direct).may_be_helped:
             return self._through_wrapper(module, direct) or direct
         routes = self._routes(module)
-        return min([direct, *routes], key=lambda s: sum(is_faulty(x, s) for x in s.loads))
+        return min([direct, *routes], key=lambda s: len(self.faulty_loads(s)))
 
     def _through_wrapper(self, module: str, direct: Session) -> Session | None:
         """A private module doesn't load a dependency's libraries if all its importers did so."""
@@ -50,8 +71,9 @@ class Judge:
         path = packages.startup.find(module)
 
         def loads_other_packages(session: Session) -> bool:
-            own = (load for load in session.loads if load.request.name == path)
-            return any(x.library.owner not in (None, o.request.owner) for o in own for x in o.added)
+            load = session.last_load_of.get(path or "")
+            added = load.added if load else ()
+            return any(x.library.owner not in (None, load.request.owner) for x in added)
 
         if not module.rpartition(".")[2].startswith("_") or not loads_other_packages(direct):
             return None
@@ -62,23 +84,28 @@ class Judge:
     def _routes(self, module: str) -> Iterator[Session]:
         packages = self._packages
         yield (thorough := packages.alone(module, thorough=True))
-        if not _is_healthy(thorough) and module in packages.modules.values():
+        if not self._is_healthy(thorough) and packages.startup.find(module) in packages.modules:
             for importer in packages.startup.importers(module):
                 if not importer.deferred:
                     yield packages.alone(importer.module, thorough=True).then(module)
 
-    def may_be_helped(self, load: Load) -> bool:
+    def _may_be_helped(self, load: Load) -> bool:
         """Whether some installed file has what a load lacks, so that an import could bring it."""
         install = self._packages.install
         for fault in load.faults:
             if isinstance(fault, MissingLibrary):
                 if install.binaries_named(fault.edge.need.name) and not fault.edge.rejected:
                     return True
-            elif isinstance(fault, MissingSymbols):
-                name = min(fault.bindings.names)
-                if any(name in i.exports for b in install.binaries.values() for i in b.images):
-                    return True
+            elif isinstance(fault, MissingSymbols) and not self._all_exports.isdisjoint(
+                fault.bindings.names
+            ):
+                return True
         return False
+
+    @cached_property
+    def _all_exports(self) -> frozenset[bytes]:
+        binaries = self._packages.install.binaries.values()
+        return frozenset().union(*(image.exports for binary in binaries for image in binary.images))
 
     def alone(self, distribution: Distribution, load: Load) -> Failure:
         """Judge a load that fails in a fresh process."""
@@ -98,7 +125,7 @@ class Judge:
         """A submodule that wraps a library which isn't shipped, often another system's."""
         packages, module = self._packages, load.request.imported or ""
         is_shipped = packages.install.binaries_named(load.request.name)
-        leads_on = any(f"{name}.".startswith(f"{module}.") for name in packages.modules.values())
+        leads_on = module in packages.leading_to_extensions
         return "." in module and not is_shipped and not leads_on
 
     def _guard_of_all_importers(self, load: Load) -> Line | None:
@@ -114,25 +141,26 @@ class Judge:
         dependencies = packages.dependencies(distribution)
         modules = [top for d in dependencies for top in packages.top_levels(d)]
         modules += [entry for d in (distribution, *dependencies) for entry in packages.entries(d)]
-        return [module for module in modules if _is_healthy(packages.alone(module))]
+        return [module for module in modules if self._is_healthy(packages.alone(module))]
 
     def _warm_session(self, distribution: Distribution) -> Session:
         return self._packages.alone("").then(*self._helpers(distribution))
 
     def _helpful_import(self, distribution: Distribution, module: str, name: str) -> str | None:
         warm = self._warm(distribution)
-        if _fails(warm.then(module), name):
+        if self._fails(warm.then(module), name):
             return None
-        for other in [*(set(self._last_help) & set(warm.imports)), *warm.imports]:
-            if not _fails(self._packages.alone(other).then(module), name):
-                self._last_help = [other]
+        recent = [self._last_help] if self._last_help in warm.imports else []
+        for other in chain(recent, warm.imports):
+            if not self._fails(self._packages.alone(other).then(module), name):
+                self._last_help = other
                 return other
         return ", ".join(dict.fromkeys(other.partition(".")[0] for other in warm.imports))
 
     def working_order(self, distribution: Distribution) -> list[str]:
         """All of its modules, each by its best route, and those that need help last."""
         routes = [self.best_route(m) for m in self._packages.entries(distribution)]
-        routes.sort(key=lambda session: not _is_healthy(session))
+        routes.sort(key=lambda session: not self._is_healthy(session))
         return list(dict.fromkeys(module for session in routes for module in session.imports))
 
     def in_sequence(self, session: Session, load: Load) -> Failure:
@@ -141,15 +169,15 @@ class Judge:
         if request.guard:
             return Failure(load, Impact.CAUGHT, guard=request.guard)
         module = request.imported
-        thorough = session.startup is not packages.startup
-        if module is None or _fails(own := packages.alone(module, thorough), request.name):
+        thorough = session.thorough
+        if module is None or self._fails(own := packages.alone(module, thorough), request.name):
             return Failure(load, Impact.CERTAIN)
         earlier = session.imports[: session.imports.index(module)]
         for other in earlier:
-            if _fails(packages.alone(other, thorough).then(module), request.name):
+            if self._fails(packages.alone(other, thorough).then(module), request.name):
                 is_sibling = packages.owner_of(other) is packages.owner_of(module)
                 impact = Impact.AFTER_SAME_PACKAGE if is_sibling else Impact.AFTER_OTHER_PACKAGE
-                return Failure(load, impact, other, reverse_works=_is_healthy(own.then(other)))
+                return Failure(load, impact, other, reverse_works=self._is_healthy(own.then(other)))
         others = dict.fromkeys(other.partition(".")[0] for other in earlier)
         owners = {packages.owner_of(other) for other in (*earlier, module)}
         impact = Impact.AFTER_SAME_PACKAGE if len(owners) == 1 else Impact.AFTER_OTHER_PACKAGE

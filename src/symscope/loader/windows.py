@@ -33,7 +33,6 @@ LOAD_LIBRARY_SEARCH_DEFAULT_DIRS = 0x1000
 _SEARCH_FLAGS = 0x1F00
 _MODULE_FLAGS = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
 _SYSTEM32 = "/C:/Windows/System32"
-_MOST_FORWARDS = 16
 
 
 class Windows(Process):
@@ -210,7 +209,9 @@ class Windows(Process):
         """An import by ordinal, or of a forwarder, which loads the DLL that it points to."""
         no_names: frozenset[bytes] = frozenset()
         reason = Reason.NAMED_LIBRARY
-        for _ in range(_MOST_FORWARDS):
+        visited = set()
+        while (name, holder.library) not in visited:
+            visited.add((name, holder.library))
             library = holder.library
             name = library.image.ordinals.get(name, name)
             if library.is_placeholder:

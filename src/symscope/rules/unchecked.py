@@ -45,6 +45,21 @@ def unchecked(analysis: Analysis) -> Iterator[Unchecked]:
         if supplier.source not in (Source.DESKTOP, Source.PACKAGE_MANAGER):  # these are warnings
             yield _described(analysis, supplier, found)
     yield from _behind_others_faults(analysis)
+    yield from _beyond_limits(analysis)
+
+
+def _beyond_limits(analysis: Analysis) -> Iterator[Unchecked]:
+    layout = analysis.install.layout
+    for line, limit in analysis.unfollowed.items():
+        owner, file = layout.owners.get(line.path), layout.display(line.path)
+        if analysis.is_explicit or not (owner and owner.companion):
+            yield Unchecked(
+                id=f"limit:{file}",
+                message=printable(f"{place(layout, line)} was not followed: {limit}"),
+                fix="only running the import settles what it loads",
+                files=(file,),
+                libraries=(),
+            )
 
 
 def _behind_others_faults(analysis: Analysis) -> Iterator[Unchecked]:

@@ -17,14 +17,20 @@ _STANDARD_IN_SOME_VERSIONS = """
     ossaudiodev pipes smtpd sndhdr spwd sunau telnetlib uu xdrlib
 """
 STANDARD_LIBRARY = sys.stdlib_module_names | frozenset(_STANDARD_IN_SOME_VERSIONS.split())
-_MAX_NAME_PARTS = 40
+# Longer dotted names are not looked for, since the work grows with the square of their parts.
+MOST_NAME_PARTS = 40
+LONGEST_NAME = 4096
 
 
 @lru_cache(1 << 14)
 def lineage(module: str) -> tuple[str, ...]:
     """`a.b` gives `a` and `a.b`."""
-    parts = module.split(".", _MAX_NAME_PARTS)
+    parts = module.split(".", MOST_NAME_PARTS)
     return tuple(accumulate(parts, "{}.{}".format))
+
+
+def is_too_long(module: str) -> bool:
+    return len(module) > LONGEST_NAME or module.count(".") > MOST_NAME_PARTS
 
 
 def is_package_file(path: str) -> bool:
@@ -102,7 +108,7 @@ class Finder:
         return None
 
     def _search_uncached(self, module: str) -> tuple[str | None, tuple[str, ...]]:
-        if module.count(".") > _MAX_NAME_PARTS:
+        if is_too_long(module):
             return None, ()
         if target := self._layout.redirects.get(module):
             if self._layout.tree.is_dir(target):

@@ -27,12 +27,17 @@ _IMPORT = re.compile(rb"[\n:;][ \t]*" + _STATEMENT)
 _LONE_IMPORT = re.compile(_STATEMENT + _NO_CODE)
 _PROSE = re.compile(_NO_CODE)
 _DYNAMIC_IMPORT = re.compile(rb"(?:import_module|__import__)\(\s*['\"]([\w.]+)['\"]")
+IMPORT_CALL = re.compile(rb"import_(?:module|_)\(")
 _MAY_IMPORT = re.compile(rb"(?:.*[:;])?\s*+(?:from|import)\b|.*import_[m_]")
+_FROM_IMPORT_ONWARDS = re.compile(
+    rb"import(?:\b *+(?:\((?:[^)#]++|#.*+)*+\)?)?|_(?:module|_)\b(?:\(\s*+)?).*+(?:(?<=\\)\n.*+)*+"
+)
+_ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))  # for `bytes.translate`
 _COMMENT = re.compile(rb"#.*")
 _COMMENT_LINE = re.compile(rb"[ \t]*#[^\r\n]*")
 _IMPORTED_NAME = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
 _SHARED_LETTERS = (b"oad", b"pe")  # of load_library and FileLoader; of ctypes, dlopen and spec
-_DOUBLE_QUOTE, _SINGLE_QUOTE = b"\"'"
+_DOUBLE_QUOTE, _SINGLE_QUOTE, _BACKSLASH = b"\"'\\"
 # Each costs a search of the whole file.
 _MOST_DEFINITIONS_PASSED = 8
 
@@ -42,8 +47,10 @@ class LoadSearch:
 
     def __init__(self, is_windows: bool) -> None:
         known = sorted({name.rpartition(".")[2].encode() for name in known_loads()})
-        alone = [b"dlopen", b"spec_from_file_location", b"ExtensionFileLoader", *known]
-        words = [rb"CDLL|PyDLL|WinDLL|OleDLL|LoadLibrary|cdll\b|pydll\b|windll\b", *alone]
+        standard = [b"dlopen", b"spec_from_file_location", b"ExtensionFileLoader"]
+        alone = standard + known
+        words = [rb"CDLL|PyDLL|WinDLL|OleDLL|LoadLibrary|cdll\b|pydll\b|windll\b", *standard]
+        words += [rb"\b" + name for name in known]
         clues, parts = [b"ctypes", *alone], [b"DLL", b"dll", b"LoadLibrary", *alone]
         if is_windows:
             clues += [b"add_dll_directory", b"PATH"]
@@ -162,18 +169,24 @@ class Outline:
             elif section.name:
                 functions.append(section)
             elif section.is_code:
-                found += _scan_imports(section)
+                found += scan_imports(section.text, section.line)
         if functions:
             called = called_names(b"\n".join(s.text for s in sections if s.is_code))
             for section in functions:
-                found += _scan_imports(section) if section.name.encode() in called else ()
+                if section.name.encode() in called:
+                    found += scan_imports(section.text, section.line)
         return found
+
+    @property
+    def imports_computed_names(self) -> bool:
+        """Whether its top level calls `import_module` or `__import__`."""
+        return any(s.is_code and IMPORT_CALL.search(s.text) for s in self.opening)
 
     @property
     def calls_something(self) -> bool:
         """As its body runs, so that a helper might import what the text doesn't show."""
         others = (section for section in self.sections if not section.lone_import)
-        return any(called_names(s.text if s.is_code else class_level_text(s)) for s in others)
+        return any(called_names(text_run_on_import(s)) for s in others)
 
     def perhaps_used(self, names: Collection[str]) -> list[str]:
         """Those whose last part is in the text. Many dotted names share one."""
@@ -207,8 +220,10 @@ def uses(text: bytes, names: Iterable[str]) -> bool:
     return False
 
 
-def class_level_text(section: Section) -> bytes:
-    """The lines of a class that run when it is defined."""
+def text_run_on_import(section: Section) -> bytes:
+    """All of a statement, nothing of a function, and of a class the lines outside its methods."""
+    if section.is_code:
+        return section.text
     return b"".join(_CLASS_LEVEL_LINE.findall(section.text)) if section.is_class else b""
 
 
@@ -229,13 +244,29 @@ def _section(text: bytes, start: bytes, line: int) -> Section:
     return Section(text, line, is_code=not (is_skipped or (line == 1 and _PROSE.fullmatch(text))))
 
 
-def _scan_imports(section: Section) -> list[Imported]:
-    """Each gets the section's line."""
-    text = b"\n" + section.text
-    found = [_imported(match, section.line) for match in _IMPORT.finditer(text)]
+def words_in(text: bytes) -> list[bytes]:
+    return text.translate(_ONLY_WORDS).split()
+
+
+def import_lines(text: bytes) -> bytes:
+    """All the lines of every import, wherever it stands, and some other lines with that word."""
+    lines = []
+    for match in _FROM_IMPORT_ONWARDS.finditer(text):
+        at, end = match.span()
+        start = text.rfind(b"\n", 0, at) + 1
+        while start > 1 and text[start - 2] == _BACKSLASH:
+            start = text.rfind(b"\n", 0, start - 1) + 1
+        lines.append(text[start:end])
+    return b"\n".join(lines)
+
+
+def scan_imports(text: bytes, line: int = 1) -> list[Imported]:
+    """The imports in a piece of source, all given the same line."""
+    text = b"\n" + text.replace(b"\\\n", b" ")
+    found = [_imported(match, line) for match in _IMPORT.finditer(text)]
     if b"import_" in text:
         modules = _DYNAMIC_IMPORT.findall(text)
-        found += (Imported("", [(module.decode(), "")], section.line) for module in modules)
+        found += (Imported("", [(module.decode(), "")], line) for module in modules)
     return found
 
 

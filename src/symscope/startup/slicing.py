@@ -5,13 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
-from symscope.startup.outline import Section, called_names
+from symscope.startup.outline import Section, called_names, words_in
 
 _CLUES = (b"import", b"global ", b"sys.path")
 _EFFECT = re.compile(
     rb"(?:\n[ \t]*|[:;] *)(?:import|from|global) |import_module|__import__|sys\.path"
 )
-_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))  # a table for `bytes.translate`
 _BOUND = re.compile(
     rb"\n[ \t]*(?:(?:def|class|for) )?\(?(\w+(?:, *\w+)*)\)? *(?:[-+|]?=|:|in )| as (\w+)"
     rb"|\n[ \t]+(?:def|class) (\w+)"
@@ -42,14 +41,16 @@ def needed_for_name(sections: list[Section], name: str) -> list[Section]:
     for index, section in enumerate(sections):
         if section.is_code and b"import " in section.text:
             stars += [index] if b"import *" in section.text else []
-            for word in set(_words(section.text)) - _KEYWORDS:
+            for word in set(words_in(section.text)) - _KEYWORDS:
                 origins[word].append(index)
     needed = _with_dependencies(sections, stars + origins[name.encode()], origins)
     return [sections[index] for index in sorted(needed)]
 
 
-def _words(text: bytes) -> list[bytes]:
-    return text.translate(_ONLY_WORDS).split()
+def bound_names(text: bytes) -> set[bytes]:
+    """The variables that a top-level statement sets."""
+    targets = b" ".join(b"".join(groups) for groups in _BOUND.findall(b"\n" + text))
+    return set(words_in(targets)) - _KEYWORDS
 
 
 def _with_dependencies(
@@ -60,7 +61,7 @@ def _with_dependencies(
         if (index := waiting.pop()) not in needed:
             needed.add(index)
             if not sections[index].lone_import:
-                for word in origins.keys() & _words(sections[index].text):
+                for word in origins.keys() & words_in(sections[index].text):
                     waiting += origins.pop(word)
     return needed
 
@@ -72,10 +73,8 @@ def _origins(sections: list[Section]) -> dict[bytes, list[int]]:
         if section.name:
             origins[section.name.encode()].append(index)
         elif section.is_code and not section.lone_import:
-            text = b"\n" + section.text
-            targets = b" ".join(b"".join(groups) for groups in _BOUND.findall(text))
-            changed = origins.keys() & _CHANGED.findall(text)
-            for name in (changed | set(_words(targets))) - _KEYWORDS:
+            changed = origins.keys() & _CHANGED.findall(b"\n" + section.text)
+            for name in changed | bound_names(section.text):
                 origins[name].append(index)
     return origins
 

@@ -1,32 +1,35 @@
 """The questions that the rest of symscope asks about start-up code."""
 
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from symscope.errors import InputError
 from symscope.inputs.distribution import Distribution
 from symscope.inputs.layout import Layout
 from symscope.inputs.python_syntax import PARSE_ERRORS, parse
 from symscope.startup.evaluator.modules import Evaluator
-from symscope.startup.finder import is_package_file
-from symscope.startup.importers import find_importers
+from symscope.startup.importers import Importers
 from symscope.startup.sources import Sources
-from symscope.startup.steps import Attempt, Import, Importer, LoadExtension, Maybe, Step
+from symscope.startup.steps import Attempt, Import, Importer, Line, LoadExtension, Maybe, Step
 from symscope.startup.syntax import Program, try_parse
 
 
 class Startup:
-    """Reads the Python code of a layout. `extensions` are the paths of its extension modules.
+    """Reads the Python code of a layout. `extensions` are the paths of its extension modules."""
 
-    If `thorough`, every import is followed, not only those seen to lead to native code.
-    """
-
-    def __init__(self, layout: Layout, extensions: Collection[str], thorough: bool = False) -> None:
+    def __init__(self, layout: Layout, extensions: Collection[str]) -> None:
         self._layout = layout
-        self._sources = Sources(layout, extensions, thorough)
-        self.known_steps: dict[str, tuple[Step, ...]] = {}
-        self.extensions = self._sources.extensions
+        self._sources = Sources(layout, extensions)
+        self._steps: dict[str, tuple[Step, ...]] = {}
+        self.inert_modules = self._sources.inert_modules
+        self.give_up = self._sources.give_up
         # The damaged files met so far, with the cause. Each was taken to be empty.
         self.unreadable = self._sources.unreadable
+
+    @property
+    def unfollowed(self) -> dict[Line, str]:
+        """The places met so far where a limit may have changed the answer, with that limit."""
+        return self._sources.unfollowed
 
     def module_name(self, path: str) -> str | None:
         """The name by which a file is imported on this machine, if there is one."""
@@ -38,18 +41,18 @@ class Startup:
 
     def steps(self, module: str) -> tuple[Step, ...]:
         """What the module's own body does, in order."""
-        if module not in self.known_steps:
-            path = self.find(module)
-            if path is None or not self._sources.matters(module):
-                self.known_steps[module] = ()
-            elif self._sources.is_extension(path):
-                self.known_steps[module] = (LoadExtension(path),)
-            else:
-                program = self._sources.program_for_steps(path)
-                loads = self._sources.loads_on_import(path)
-                evaluator = Evaluator(self._sources, module, path, loads)
-                self.known_steps[module] = evaluator.run(program)
-        return self.known_steps[module]
+        if module not in self._steps:
+            self._steps[module] = self._evaluate(module)
+        return self._steps[module]
+
+    def _evaluate(self, module: str) -> tuple[Step, ...]:
+        sources, path = self._sources, self.find(module)
+        if path and sources.is_extension(path):
+            return (LoadExtension(path),)
+        if not (path and sources.source_of(module)):
+            return ()
+        evaluator = Evaluator(sources, module, path, sources.loads_on_import(path))
+        return evaluator.run(sources.program_for_steps(path))
 
     def site_steps(self) -> tuple[Step, ...]:
         """What runs before any script: the `import` lines of `.pth` files, and sitecustomize."""
@@ -83,35 +86,22 @@ class Startup:
     def loading_modules(self, distribution: Distribution) -> list[str]:
         """The modules whose own body loads a library or changes how libraries are loaded."""
         sources = self._sources
-        modules, hits = sources.suspects(distribution), self.mentioning_loads(distribution)
-        candidates = set(hits)
-        if hits and sources.is_small(distribution):
-            candidates.update(modules)
-        else:
-            # Of a large distribution, only a package is suspected of calling its helpers.
-            parents = {hit.rpartition(".")[0] for hit in hits} & modules.keys()
-            candidates.update(parent for parent in parents if is_package_file(modules[parent]))
-        return [
-            module
-            for module in sorted(candidates)
-            if sources.loads_on_import(modules[module]) and _loads(self.steps(module))
-        ]
+        paths = filter(sources.loads_on_import, sources.index.by_owner.get(distribution, ()))
+        modules = sorted(sources.index.names[path] for path in paths)
+        return [module for module in modules if _loads(self.steps(module))]
 
-    def mentioning_loads(self, distribution: Distribution) -> list[str]:
-        """Its modules with a call that loads a library, even one that no import runs."""
-        modules = self._sources.suspects(distribution)
-        return [module for module, path in modules.items() if self._sources.mentions_load(path)]
+    def mentions_load(self, distribution: Distribution) -> bool:
+        """Whether it has a call that loads a library, even one that no import runs."""
+        paths = self._sources.index.by_owner.get(distribution, ())
+        return any(self._sources.scan(path).mentions_load for path in paths)
 
     def importers(self, module: str) -> list[Importer]:
         """The statements in an extension module's own distribution that import it."""
-        owner = self._layout.owners.get(self.find(module) or "")
-        last_name = module.rpartition(".")[2].encode()
-        found: list[Importer] = []
-        for name, path in self._sources.modules_of(owner):
-            source = self._sources.read(path)
-            if last_name in source:
-                found += find_importers(module, name, path, try_parse(source) or [])
-        return sorted(found)
+        return self._importers.of(module)
+
+    @cached_property
+    def _importers(self) -> Importers:
+        return Importers(self._sources, self._sources.index)
 
 
 def _loads(steps: Iterable[Step]) -> bool:

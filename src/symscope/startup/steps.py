@@ -102,6 +102,7 @@ class Maybe:
 
     body: tuple["Step", ...]
     line: Line
+    limit: str = ""  # the evaluator's limit that may be the reason
 
 
 Step: TypeAlias = (

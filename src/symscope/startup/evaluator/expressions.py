@@ -25,7 +25,7 @@ from symscope.startup.evaluator.values import (
 from symscope.startup.stdlib.loads import call_unknown, dlopen_constants
 from symscope.startup.steps import Line
 
-_LONGEST_LITERAL = 400
+_LONGEST_LITERAL = 400  # in a module that loads nothing
 # The truth of the item at which each of these stops drawing from a generator.
 _STOPS_AT = {"builtins.any": {True}, "builtins.all": {False}, "builtins.next": {True, False, None}}
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -247,8 +247,8 @@ class Expressions(Objects):
         return elements
 
     def _sequence(self, node: ast.List | ast.Tuple | ast.Set, scope: Scope) -> Value:
-        if len(node.elts) > _LONGEST_LITERAL:
-            return UNKNOWN
+        if len(node.elts) > _LONGEST_LITERAL and not self.loads:
+            return self.too_large()
         elements = self._elements(node.elts, scope, self.value)
         if isinstance(node, ast.List) or self.is_vague(elements):
             return elements
@@ -257,8 +257,8 @@ class Expressions(Objects):
         return self.call(Ref("builtins.set"), [elements], {})
 
     def _dictionary(self, node: ast.Dict, scope: Scope) -> Value:
-        if len(node.keys) > _LONGEST_LITERAL:
-            return UNKNOWN
+        if len(node.keys) > _LONGEST_LITERAL and not self.loads:
+            return self.too_large()
         result: dict[Value, Value] = {}
         for key, value in zip(node.keys, node.values, strict=True):
             if key:
@@ -343,7 +343,7 @@ class Expressions(Objects):
                 break
             is_in_doubt |= bool(stops_at) and (truth is None or not is_sure)
         if len(results) > LARGEST_VALUE:
-            return UNKNOWN
+            return self.too_large()
         if isinstance(node, ast.DictComp | ast.SetComp):
             kind = "builtins.dict" if isinstance(node, ast.DictComp) else "builtins.set"
             return self.call(Ref(kind), [results], {})

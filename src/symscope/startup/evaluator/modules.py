@@ -3,7 +3,8 @@
 import ast
 import posixpath
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -22,7 +23,7 @@ from symscope.startup.evaluator.values import (
     Value,
     raised,
 )
-from symscope.startup.finder import absolute_name, lineage, package_of
+from symscope.startup.finder import absolute_name, is_too_long, lineage, package_of
 from symscope.startup.outline import Imported, Section
 from symscope.startup.sources import Sources
 from symscope.startup.stdlib.imports import module_attributes
@@ -40,16 +41,16 @@ from symscope.startup.syntax import LARGEST_PARSED_WHOLE, Program, try_parse
 
 _FUEL = 250_000
 _FUEL_FOR_A_STATEMENT = 100_000
-_FUEL_WITHOUT_LOADS = 5_000  # for a statement
+_FUEL_WITHOUT_LOADS = 5_000  # for a simple statement that neither loads nor imports
 _FUEL_FOR_A_CONSTANT = 1_000  # of that, for another module's value
 # A function of a module up to this size is followed even if it shows no load.
 _SMALL_HELPER = 3 << 10
 # A module that loads nothing gets its constants only from modules up to this size.
 _CHEAP_HELPER = 12 << 10
 _DEEPEST_HELPER = 4
-_LONGEST_MODULE_NAME = 300
-# Values taken from large modules, in one run. A load needs few; self-checks would take dozens.
-_MOST_LARGE_HELPERS = 10
+_SIMPLE = (ast.Expr, ast.Assign, ast.AnnAssign)
+_TOO_COSTLY = "the code takes too many steps to work out"
+_UNPARSABLE = "this Python cannot parse the file"
 
 
 class Postponed(Lazy):
@@ -64,14 +65,13 @@ class Evaluator(Statements):
         self._finder = sources.finder
         self._scope = self._new_scope(module, path)
         self._modules = {module: self._scope}
-        self._is_keen = loads or module == "__main__"
+        self._may_load = loads or module == "__main__"
         self._helper_depth = 0
-        self._large_helpers_left = _MOST_LARGE_HELPERS
         self._reserve = _FUEL
 
     def run(self, program: Program | list[Imported] | None) -> tuple[Step, ...]:
         if program is None:
-            self._give_up_on_text(self._scope.path)
+            self._follow_unparsable()
             return tuple(self.steps)
         try:
             if isinstance(program, Program):
@@ -103,27 +103,60 @@ class Evaluator(Statements):
                 if is_standard or name in below:
                     self._import_from(module, name)
 
-    def _give_up_on_text(self, path: str) -> None:
-        source = self.sources.text(path)
-        if hit := self.sources.mentions_load(path) and self.sources.search.find(source):
-            self.line = Line(path, source.count(b"\n", 0, hit.start()) + 1)
+    def _follow_unparsable(self) -> None:
+        """Its syntax may be a later Python's, or too deeply nested. Plain imports still show."""
+        path = self._scope.path
+        outline = self.sources.outline(path)
+        plain = [section.lone_import for section in outline.sections if section.lone_import]
+        with suppress(Signal):
+            self._only_import(plain)
+        if self.loads or self.sources.scan(path).mentions_load:
+            self.line = self.sources.first_load(path)
+            self.exceed(_UNPARSABLE)
             self.unknown_load()
+        elif others := [statement for statement in outline.imports if statement not in plain]:
+            self.sources.give_up(Line(path, others[0].line), _UNPARSABLE)
 
     def _top_statement(self, node: ast.stmt, program: Program) -> None:
-        """Run a statement on a budget of its own, so that giving up on it loses no other."""
-        allowance = _FUEL_FOR_A_STATEMENT if self._is_keen else _FUEL_WITHOUT_LOADS
-        self.fuel = granted = max(min(allowance, self._reserve), 20)
+        self.fuel = granted = max(min(_FUEL_FOR_A_STATEMENT, self._reserve), 20)
         try:
-            self._module_statement(node, program, self._scope)
+            self._within_budget(node, partial(self._module_statement, node, program, self._scope))
+        finally:
+            self._reserve -= granted - self.fuel
+
+    def statement(self, node: ast.stmt, scope: Scope) -> None:
+        run = partial(super().statement, node, scope)
+        is_at_module_level = scope is self._scope and not (self._may_load or self.asides)
+        if is_at_module_level and isinstance(node, _SIMPLE) and not self._statement_may_act(node):
+            spared = max(self.fuel - _FUEL_WITHOUT_LOADS, 0)
+            self.fuel -= spared
+            try:
+                self._within_budget(node, run)
+            finally:
+                self.fuel += spared
+        else:
+            run()
+
+    def _within_budget(self, node: ast.stmt, run: Callable[[], None]) -> None:
+        """Run a statement of the module's body, so that giving up on it loses no other."""
+        try:
+            run()
         except (OutOfBudget, RecursionError):
             self.line = Line(self._scope.path, node.lineno)
+            self.exceed(_TOO_COSTLY)
+            if self._statement_may_act(node):
+                self.sources.give_up(self.line, _TOO_COSTLY)
             if self.loads:
-                self.unknown_load()
+                self.steps.append(UnknownLoad(self.line))
             for inner in ast.walk(node):
                 if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):
                     self._scope.names[inner.id] = UNKNOWN
-        finally:
-            self._reserve -= granted - self.fuel
+            for value in self._scope.names.values():  # it may have been filling one of these
+                if isinstance(value, list | set):
+                    self.mark_vague(value)
+
+    def _statement_may_act(self, node: ast.stmt) -> bool:
+        return self.module == "__main__" or self.sources.may_act(self._scope.path, node)
 
     def _module_statement(self, node: ast.stmt, program: Program, scope: Scope) -> None:
         if isinstance(node, ast.Pass) and (section := program.postponed.get(node.lineno)):
@@ -136,7 +169,7 @@ class Evaluator(Statements):
         body = self.sources.parse_section(b"\n" * (line - 1) + section.text)
         if body is None:
             loads = self.sources.search.find(section.text)
-            return Native(lambda *_, **__: self.unknown_load()) if loads else UNKNOWN
+            return self._unfollowed_load(_UNPARSABLE) if loads else self.exceed(_UNPARSABLE)
         self.statement(body[0], scope)
         return self.look_up(section.name, scope)
 
@@ -200,7 +233,8 @@ class Evaluator(Statements):
         )
 
     def import_module(self, name: str) -> Value:
-        if len(name) > _LONGEST_MODULE_NAME:
+        if is_too_long(name):
+            self.sources.give_up(self.line, "a module's name is too long")
             return UNKNOWN
         names = lineage(name)
         if stdlib.is_standard(name):
@@ -217,7 +251,7 @@ class Evaluator(Statements):
         installed = self._finder.installed_lineage(name)
         if not installed:
             self.steps.append(Import(names[0], self.line))
-            self.gambles += 1
+            self.uncertain_steps += 1
             return Ref(name)
         self._emit_import(installed)
         if name not in installed and self.guards:
@@ -233,13 +267,8 @@ class Evaluator(Statements):
         return b"__path__" in source or (b"sys.modules[" in source and name.encode() in source)
 
     def _emit_import(self, installed: tuple[str, ...]) -> None:
-        running = lineage(self.module)
-        for name in reversed(installed):
-            if name in running or self.asides:
-                return
-            if self.module == "__main__" or self.sources.matters(name):
-                self.steps.append(Import(name, self.line))
-                return
+        if not self.asides and installed[-1] not in lineage(self.module):
+            self.steps.append(Import(installed[-1], self.line))
 
     def _find_on_added_path(self, top: str) -> str | None:
         """The file of a top-level module, if a change of `sys.path` decides which it is."""
@@ -271,10 +300,12 @@ class Evaluator(Statements):
             return False
         if module in self._modules or len(self.sources.text(path)) <= _SMALL_HELPER:
             return True
-        if not self._is_keen:
+        if self.sources.may_import(path, rest[0]):
+            return True
+        if not self._may_load:
             return False
-        loaders = self.sources.loaders(path)
-        return rest[0] in loaders or bool(loaders and rest[1:])
+        helpers = self.sources.helpers.defined_in(path)
+        return rest[0] in helpers or bool(helpers and rest[1:])
 
     def resolve(self, name: str) -> Value:
         self.spend(4)
@@ -293,33 +324,43 @@ class Evaluator(Statements):
         is_circular = isinstance(value, Ref) and value.name == name
         return UNKNOWN if value is MISSING or is_circular else self.force(value)
 
-    def _unparsable_helper(self, path: str) -> Scope:
-        loader = Native(lambda *_, **__: self.unknown_load())
-        return Scope(path, dict.fromkeys(self.sources.loaders(path), loader))
+    def _unfollowed_load(self, limit: str) -> Native:
+        """Stands for a function that may load something, and that a limit keeps out of reach."""
+
+        def load(*_: Value, **__: Value) -> Value:
+            self.exceed(limit)
+            return self.unknown_load()
+
+        return Native(load)
+
+    def _unfollowed_helper(self, path: str, name: str, limit: str) -> Scope:
+        if name in self.sources.helpers.defined_in(path):
+            return Scope(path, {name: self._unfollowed_load(limit)})
+        if self.sources.may_import(path, name) and not self.asides:
+            self.sources.give_up(self.line, limit)
+        return Scope(path, {name: self.exceed(limit)})
 
     def _helper(self, module: str, name: str) -> Scope | None:
         """Another module's variables, or at least one. Its own steps belong to its import."""
         if scope := self._modules.get(module) or self._modules.get(f"{module}:{name}"):
             return scope
         path = self.sources.source_of(module)
-        if path is None or self._helper_depth >= _DEEPEST_HELPER:
+        if path is None:
             return None
-        size = len(self.sources.text(path))
-        if size > _CHEAP_HELPER and not self._is_keen:
-            return None
+        if self._helper_depth >= _DEEPEST_HELPER:
+            return self._unfollowed_helper(path, name, "a value passes through too many modules")
+        size, imports = len(self.sources.text(path)), self.sources.may_import(path, name)
+        if size > _CHEAP_HELPER and not (self._may_load or imports):
+            return self._unfollowed_helper(path, name, "a value comes from a large module")
         # The functions that load may share state, so they get one scope.
-        is_whole = size <= LARGEST_PARSED_WHOLE or name in self.sources.loaders(path)
-        if not is_whole:
-            if not self._large_helpers_left:
-                return None
-            self._large_helpers_left -= 1
+        is_whole = size <= LARGEST_PARSED_WHOLE or name in self.sources.helpers.defined_in(path)
         program = self.sources.program_for_name(path, None if is_whole else name)
         if program is None:
-            return self._unparsable_helper(path)
+            return self._unfollowed_helper(path, name, _UNPARSABLE)
         scope = self._new_scope(module, path)
         self._modules[module if is_whole else f"{module}:{name}"] = scope
         self._helper_depth += 1
-        spared = 0 if self._is_keen else max(self.fuel - _FUEL_FOR_A_CONSTANT, 0)
+        spared = 0 if self._may_load or imports else max(self.fuel - _FUEL_FOR_A_CONSTANT, 0)
         self.fuel -= spared
         try:
             with self.aside():
@@ -330,6 +371,7 @@ class Evaluator(Statements):
         except OutOfBudget:
             if not spared:
                 raise
+            self.exceed(_TOO_COSTLY)
             scope.names.clear()  # so the asker carries on, with both sides of its condition
         finally:
             self._helper_depth -= 1

@@ -27,12 +27,12 @@ from symscope.startup.evaluator.values import (
     Value,
     builtin_exception,
 )
+from symscope.startup.finder import LONGEST_NAME
 from symscope.startup.knowledge import known_loads
 from symscope.startup.stdlib.loads import call_known_load
 from symscope.startup.stdlib.paths import path_attribute
 
 _DEEPEST_CALL = 14
-_MOST_ANCESTORS = 20
 _CACHING = frozenset({"functools.cache", "functools.lru_cache"})
 MODELLED_DECORATORS = _CACHING | {
     "builtins.classmethod",
@@ -89,8 +89,8 @@ class Objects(State):
             dotted = f"{owner.name}.{name}"
             if dotted in self.attributes:
                 return self.attributes[dotted]
-            if len(dotted) > 300:
-                return UNKNOWN
+            if len(dotted) > LONGEST_NAME:
+                return self.too_large()
             return stdlib.look_up(self, dotted) if stdlib.is_standard(dotted) else Ref(dotted)
         if isinstance(owner, Record):
             found = owner.attributes.get(name, MISSING)
@@ -129,18 +129,18 @@ class Objects(State):
 
     def inherited(self, classes: list[Value], name: str) -> Value:
         """A name in the first of these classes, or their bases, that has it."""
-        waiting, absent = classes[::-1], MISSING
-        for _ in range(_MOST_ANCESTORS):
-            if not waiting:
-                return absent
+        waiting, absent, visited = classes[::-1], MISSING, set()
+        while waiting:
+            self.spend()
             kind = self.force(waiting.pop())
             if isinstance(kind, Class):
                 if name in kind.names:
                     return kind.names[name]
-                waiting += kind.bases[::-1]
+                waiting += () if kind in visited else kind.bases[::-1]
+                visited.add(kind)
             elif kind != Ref("builtins.object"):
                 absent = UNKNOWN
-        return UNKNOWN
+        return absent
 
     def set_attribute(self, owner: Value, name: str, value: Value) -> None:
         if isinstance(owner, Lazy) and not owner.compute:
@@ -218,7 +218,12 @@ class Objects(State):
         self, function: Function, args: list[Value], keywords: dict[str, Value]
     ) -> Value:
         if self._depth >= _DEEPEST_CALL:
-            return UNKNOWN
+            limit = f"calls nest over {_DEEPEST_CALL} deep"
+            if not self.asides and self.sources.acts_at(
+                function.closure.path, function.node.lineno
+            ):
+                self.sources.give_up(self.line, limit)
+            return self.exceed(limit)
         names = _bind_arguments(function, args, keywords)
         scope = Scope(function.closure.path, names, function.closure)
         if "contextlib.contextmanager" in function.decorators:

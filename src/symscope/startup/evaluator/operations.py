@@ -58,8 +58,10 @@ def binary(state: State, kind: type, left: Value, right: Value) -> Value:
         joined = left + right
         is_vague = state.is_vague(left) or state.is_vague(right)
         return state.mark_vague(list(joined)) if is_vague else joined
-    if kind not in _BINARY or not state.is_plain([left, right]) or _too_big(kind, left, right):
+    if kind not in _BINARY or not state.is_plain([left, right]):
         return UNKNOWN
+    if _too_big(kind, left, right):
+        return state.too_large()
     if kind is ast.Mod and not is_printable(right):
         return UNKNOWN
     if kind is ast.Div and isinstance(left, PurePosixPath):
@@ -96,7 +98,7 @@ def format_value(state: State, value: Value, spec: Value = "") -> Value:
     if not (isinstance(spec, str) and state.is_plain(value) and is_printable(value)):
         return UNKNOWN
     try:
-        return UNKNOWN if _WIDE_OR_NESTED.search(spec) else format(value, spec)
+        return state.too_large() if _WIDE_OR_NESTED.search(spec) else format(value, spec)
     except HOST_ERRORS:
         return UNKNOWN
 
@@ -175,9 +177,9 @@ def text_method(state: State, text: Value, name: str, /, *args: Value, **keyword
     elif name == "format":
         fields = [field for field in string.Formatter().parse(text) if field[1] is not None]
         if any("." in str(f[1]) or _WIDE_OR_NESTED.search(f[2] or "") for f in fields):
-            return UNKNOWN
+            return state.too_large()
         growth = len(fields) * len(str([args, keywords]))
-    return UNKNOWN if growth > LARGEST_VALUE else getattr(text, name)(*args, **keywords)
+    return state.too_large() if growth > LARGEST_VALUE else getattr(text, name)(*args, **keywords)
 
 
 def container_method(

@@ -27,6 +27,7 @@ from symscope.startup.steps import Line, Maybe, Step, UnknownLoad
 LARGEST_VALUE = 200_000  # in characters or items
 _ATOMS = (float, type(None))
 _LARGEST_NUMBER = 1024  # in bits; the host refuses to print a huge one
+_PATH_MAX = 4096  # no system opens a longer path
 _CONTAINERS = (list, tuple, set, frozenset)
 
 
@@ -44,11 +45,13 @@ class State(ABC):
         self.fuel = 0
         self.guards = 0  # the `try` statements with handlers around the current point
         self.asides = 0  # above zero, steps are thrown away
-        self.gambles = 0  # counts the steps whose success is anyone's guess
+        self.uncertain_steps = 0  # how many steps may or may not succeed
         # The attributes of other modules that were read or set, by dotted name.
         self.attributes: dict[str, Value] = {}
         self.forgotten_modules: set[str] = set()  # taken out of `sys.modules`
         self.dlopen_flags: list[Value] = []  # the changes that are in force
+        # The first limit that made a value Unknown. What is Unknown afterwards may be its doing.
+        self.limit = ""
         self._journal: dict[int, tuple[Value, Value]] | None = None
         self._vague: dict[int, Value] = {}
 
@@ -77,9 +80,25 @@ class State(ABC):
         if self.fuel < 0:
             raise OutOfBudget
 
-    def unknown_load(self) -> Value:
+    def exceed(self, limit: str) -> Value:
+        """The result of work that a limit forbids."""
+        self.limit = self.limit or limit
+        return UNKNOWN
+
+    def too_large(self) -> Value:
+        return self.exceed("a value is too large to work out")
+
+    def need(self, value: Value) -> None:
+        """Call with a value that decides a load or an import, so that no limit hides one."""
+        if self.limit and isinstance(value, Opaque) and not self.asides:
+            self.sources.give_up(self.line, self.limit)
+
+    def unknown_load(self, needs_value: bool = True) -> Value:
+        """`needs_value` is false for a load that no known argument would have explained."""
+        if needs_value:
+            self.need(UNKNOWN)
         self.steps.append(UnknownLoad(self.line))
-        self.gambles += 1
+        self.uncertain_steps += 1
         return UNKNOWN
 
     def take_steps(self, start: int) -> tuple[Step, ...]:
@@ -91,7 +110,7 @@ class State(ABC):
         """Wrap the steps since `start` in a Maybe."""
         if body := self.take_steps(start):
             is_wrapped = all(isinstance(step, Maybe) for step in body)
-            self.steps += body if is_wrapped else [Maybe(body, line)]
+            self.steps += body if is_wrapped else [Maybe(body, line, self.limit)]
 
     def is_plain(self, value: Value) -> bool:
         """Whether it is wholly known, and small enough for the host to compare or print."""
@@ -111,6 +130,8 @@ class State(ABC):
                 weight = -weight - 1
                 break
         self.spend(abs(weight) >> 7)
+        if weight > LARGEST_VALUE:
+            self.too_large()
         return 0 <= weight <= LARGEST_VALUE
 
     def mark_vague(self, container: Value) -> Value:
@@ -147,7 +168,7 @@ class State(ABC):
         """A path-like value as text with `/`; None if it is no such value."""
         if isinstance(value, bytes):
             value = value.decode(errors="replace")
-        if not isinstance(value, str | PurePosixPath) or len(text := str(value)) > 4096:
+        if not isinstance(value, str | PurePosixPath) or len(text := str(value)) > _PATH_MAX:
             return None
         self.spend(len(text) >> 6)
         if not self.is_windows:
@@ -173,14 +194,21 @@ class State(ABC):
     @contextmanager
     def aside(self) -> Iterator[None]:
         """Evaluate something that really happened at another time: its steps are not ours."""
-        saved = self._journal, self.steps, self.line, self.guards, self.gambles, self.dlopen_flags
+        saved = (
+            self._journal,
+            self.steps,
+            self.line,
+            self.guards,
+            self.uncertain_steps,
+            self.dlopen_flags,
+        )
         self._journal, self.steps, self.guards, self.dlopen_flags = None, [], 0, []
         self.asides += 1
         try:
             yield
         finally:
             self.asides -= 1
-            self._journal, self.steps, self.line, self.guards, self.gambles = saved[:5]
+            self._journal, self.steps, self.line, self.guards, self.uncertain_steps = saved[:5]
             self.dlopen_flags = saved[5]
 
     def speculate(self, action: Callable[[], object]) -> Outcome:

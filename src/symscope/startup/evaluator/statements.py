@@ -277,7 +277,7 @@ class Statements(Expressions):
         self.block(node.finalbody, scope)
 
     def _attempt(self, body: Action, handlers: list[Handler], orelse: Action, scope: Scope) -> None:
-        line, start, gambles = self.line, len(self.steps), self.gambles
+        line, start, uncertain_steps = self.line, len(self.steps), self.uncertain_steps
         fallback: Handler | None = None
 
         def run() -> None:
@@ -300,7 +300,7 @@ class Statements(Expressions):
                 raise error
             self._handle(handler, error)
             return
-        is_gamble = self.gambles > gambles
+        is_uncertain = self.uncertain_steps > uncertain_steps
         if outcome.signal is None:
             # The steps of `else` run only after success, as the last ones of the body do.
             outcome = self.speculate(partial(self._after, outcome, orelse))
@@ -311,7 +311,7 @@ class Statements(Expressions):
         failure = self.speculate(partial(self._fall_back, outcome, fallback))
         reraises = isinstance(failure.signal, Raised) and len(scope.exits) == exits
         self.steps.append(Attempt(steps, self.take_steps(start), reraises, line))
-        if is_gamble:
+        if is_uncertain:
             self.join(outcome, failure, scope)
         else:
             del scope.exits[exits:]

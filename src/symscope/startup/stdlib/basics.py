@@ -81,7 +81,11 @@ def _len(state: State, value: Value) -> Value:
 
 @MODELS.function("builtins.range")
 def _range(state: State, *args: Value) -> Value:
-    return state.items(list(range(*args))) if len(range(*args)) <= _LONGEST_RANGE else UNKNOWN
+    return (
+        state.items(list(range(*args)))
+        if len(range(*args)) <= _LONGEST_RANGE
+        else state.too_large()
+    )
 
 
 @MODELS.function("builtins.set", "builtins.frozenset")

@@ -35,13 +35,14 @@ def module_attributes(state: State, module: str, path: str) -> dict[str, Value]:
 
 def _module_name(module: Value) -> str:
     name = module.name if isinstance(module, Ref) else module
-    if not isinstance(name, str) or not 0 < len(name) < 300:
+    if not isinstance(name, str) or not name:
         raise TypeError
     return name
 
 
 @MODELS.function("importlib.import_module")
 def _import_module(state: State, name: Value, package: Value = None) -> Value:
+    state.need(name)
     absolute = absolute_name(_module_name(name), package or "")
     return state.import_module(absolute) if absolute else UNKNOWN
 
@@ -55,6 +56,7 @@ def _import(
     fromlist: Value = (),
     level: Value = 0,
 ) -> Value:
+    state.need(name)
     package = globals["__package__"] if level else None
     module = _import_module(state, "." * min(level, 99) + name, package)
     return module if fromlist or level else Ref(name.partition(".")[0])

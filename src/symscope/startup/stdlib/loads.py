@@ -80,6 +80,8 @@ MODELS.constants["ctypes.DEFAULT_MODE"] = partial(_constant, "RTLD_LOCAL", 0)
 
 def _mode(state: State, flags: Value) -> Mode:
     if not isinstance(flags, int):
+        if flags is not MISSING:
+            state.need(flags)
         return Mode(is_global=False)
 
     def has(name: str) -> bool:
@@ -110,7 +112,7 @@ def _open(state: State, name: Value, mode: Mode) -> Value:
     spelling = path.lower() if state.is_windows else path
     is_system = any(is_within(spelling, f) for f in _SYSTEM_FOLDERS.get(state.system, ()))
     if not path.startswith("/") or is_system or mode.only_if_loaded:
-        state.gambles += 1
+        state.uncertain_steps += 1
     elif not state.tree.is_file(path):
         raise raised("FileNotFoundError" if state.is_windows else "OSError", step)
     state.steps.append(step)
@@ -149,12 +151,12 @@ def _library_loader(state: State) -> Record:
 
 def _kernel32(state: State) -> Record:
     def load(name: Value, _file: Value = None, flags: Value = 0) -> Value:
-        gambles = state.gambles
+        uncertain_steps = state.uncertain_steps
         try:
             _open(state, name, Mode(windows_flags=flags if isinstance(flags, int) else 0))
         except Raised:
             return None
-        return 1 if state.gambles == gambles else UNKNOWN
+        return 1 if state.uncertain_steps == uncertain_steps else UNKNOWN
 
     def add_folder(step: type[AddDllDirectory | ExtendPath], folder: Value) -> Value:
         path = state.text_path(folder)
@@ -229,7 +231,9 @@ def call_unknown(state: State, method: str, args: list[Value], keywords: dict[st
 
 
 def call_known_load(state: State, load: KnownLoad, args: list[Value]) -> Value:
-    if load.opaque or len(args) <= max(load.path, load.folder or 0):
+    if load.opaque:
+        return state.unknown_load(needs_value=False)
+    if len(args) <= max(load.path, load.folder or 0):
         return state.unknown_load()
     if load.folder is None:
         return _ctypes_open(state, args[load.path])

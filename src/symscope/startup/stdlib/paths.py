@@ -15,6 +15,7 @@ MODELS = Models()
 # What these hold belongs to the running process or its hardware.
 _LIVE_FOLDERS = ("/proc", "/sys", "/dev")
 _SHORT_PATTERN = 64
+_MOST_PARENTS = 64
 _PURE_PROPERTIES = ("parent", "name", "stem", "suffix", "suffixes", "parts")
 _PURE_METHODS = ("joinpath", "with_name", "with_suffix", "with_stem", "relative_to", "is_absolute")
 
@@ -166,7 +167,7 @@ def _read(state: State, path: Value, is_binary: bool) -> Value:
         return UNKNOWN
     file = state.tree.file(fixed)
     if file is None or file.size > LARGEST_VALUE:
-        return UNKNOWN
+        return state.too_large()
     content = state.sources.read(fixed)
     state.spend(10 + (len(content) >> 7))
     return content if is_binary else content.decode(errors="replace").replace("\r\n", "\n")
@@ -213,7 +214,7 @@ def path_attribute(state: State, path: PurePosixPath, name: str) -> Value:
     if name in _PURE_PROPERTIES:
         return getattr(path, name)
     if name == "parents":
-        return list(path.parents[:64])
+        return list(path.parents) if len(path.parts) <= _MOST_PARENTS else state.too_large()
     if name in _PURE_METHODS:
         return Native(partial(_on_text, getattr(path, name), state))
     return Native(partial(_PATH_METHODS[name], state, path)) if name in _PATH_METHODS else UNKNOWN
