@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.timing import SYMSCOPE, Table, in_turns
 
-SAMPLES = Path(__file__).parents[1] / "tests/logs/samples"
+SAMPLES = Path(__file__).parents[1] / "tests/commands/explain/samples"
 STAMP = "2026-09-21T15:44:22.7422823Z "
 READ_LINES = "import sys\nfor line in open(sys.argv[1], errors='replace'): pass"
 

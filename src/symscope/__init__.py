@@ -7,39 +7,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from symscope.api import run, tree, why
-    from symscope.batch.commands import check_each
-    from symscope.batch.results import WheelReport
-    from symscope.errors import DownloadError, Error, InputError
-    from symscope.fixing.commands import fix
-    from symscope.fixing.results import FileEdit, FixReport, Move, Refusal
-    from symscope.gating.commands import check
-    from symscope.licensing.commands import licenses
-    from symscope.licensing.results import Component, LicenseReport
-    from symscope.linker.results import LinkReport, LinkStep
-    from symscope.linking import link
-    from symscope.logs.commands import explain
-    from symscope.logs.results import Diagnosis, LogFinding, LogLine, VersionChange
-    from symscope.patching.commands import patches
-    from symscope.patching.results import Patch, PatchReport
-    from symscope.porting.commands import port
-    from symscope.porting.results import Availability, Blocker, Plan, PortedPackage, PortReport
-    from symscope.releases.commands import bisect, diff, exports
-    from symscope.releases.results import (
-        Bisection,
-        Diff,
-        ExportChange,
-        Inventory,
-        Library,
-        LibraryChange,
-        Package,
-        PackageChange,
-        Snapshot,
-        Trial,
+    from symscope.commands.bisect.command import bisect
+    from symscope.commands.bisect.results import Bisection, Trial
+    from symscope.commands.check.command import check
+    from symscope.commands.check.each.command import check_each
+    from symscope.commands.check.each.results import WheelReport
+    from symscope.commands.diff.command import diff
+    from symscope.commands.diff.results import Diff, ExportChange, LibraryChange, PackageChange
+    from symscope.commands.explain.command import explain
+    from symscope.commands.explain.results import Diagnosis, LogFinding, LogLine, VersionChange
+    from symscope.commands.exports.command import exports
+    from symscope.commands.exports.results import Inventory, Library, Package, Snapshot
+    from symscope.commands.fix.command import fix
+    from symscope.commands.fix.results import FileEdit, FixReport, Move, Refusal
+    from symscope.commands.licenses.command import licenses
+    from symscope.commands.licenses.results import Component, LicenseReport
+    from symscope.commands.link.command import link
+    from symscope.commands.patches.command import patches
+    from symscope.commands.patches.results import Patch, PatchReport
+    from symscope.commands.port.command import port
+    from symscope.commands.port.results import (
+        Availability,
+        Blocker,
+        Plan,
+        PortedPackage,
+        PortReport,
     )
-    from symscope.renaming.commands import rename
-    from symscope.renaming.results import RenamedArchive, Renaming
-    from symscope.results import (
+    from symscope.commands.rename.command import rename
+    from symscope.commands.rename.results import RenamedArchive, Renaming
+    from symscope.commands.run.command import run
+    from symscope.commands.run.results import Departure, Run, RunReport
+    from symscope.commands.tree.command import tree
+    from symscope.commands.tree.results import Attempt, Dependency, Opening, Tree
+    from symscope.commands.why.command import why
+    from symscope.commands.why.results import Binding, Definition, Explanation
+    from symscope.errors import DownloadError, Error, InputError
+    from symscope.findings.records import (
         Accepted,
         Analysed,
         Finding,
@@ -49,16 +52,7 @@ if TYPE_CHECKING:
         Stale,
         Unchecked,
     )
-    from symscope.running.results import Departure, Run, RunReport
-    from symscope.views.results import (
-        Attempt,
-        Binding,
-        Definition,
-        Dependency,
-        Explanation,
-        Opening,
-        Tree,
-    )
+    from symscope.linker.results import LinkReport, LinkStep
 
 __all__ = [
     "Accepted",
@@ -133,31 +127,37 @@ __all__ = [
 
 # Importing every command would take longer than checking a small wheel.
 _HOMES = {
-    "api": "run tree why",
-    "gating.commands": "check",
-    "batch.commands": "check_each",
-    "batch.results": "WheelReport",
+    "commands.bisect.command": "bisect",
+    "commands.bisect.results": "Bisection Trial",
+    "commands.check.command": "check",
+    "commands.check.each.command": "check_each",
+    "commands.check.each.results": "WheelReport",
+    "commands.diff.command": "diff",
+    "commands.diff.results": "Diff ExportChange LibraryChange PackageChange",
+    "commands.explain.command": "explain",
+    "commands.explain.results": "Diagnosis LogFinding LogLine VersionChange",
+    "commands.exports.command": "exports",
+    "commands.exports.results": "Inventory Library Package Snapshot",
+    "commands.fix.command": "fix",
+    "commands.fix.results": "FileEdit FixReport Move Refusal",
+    "commands.licenses.command": "licenses",
+    "commands.licenses.results": "Component LicenseReport",
+    "commands.link.command": "link",
+    "commands.patches.command": "patches",
+    "commands.patches.results": "Patch PatchReport",
+    "commands.port.command": "port",
+    "commands.port.results": "Availability Blocker Plan PortedPackage PortReport",
+    "commands.rename.command": "rename",
+    "commands.rename.results": "RenamedArchive Renaming",
+    "commands.run.command": "run",
+    "commands.run.results": "Departure Run RunReport",
+    "commands.tree.command": "tree",
+    "commands.tree.results": "Attempt Dependency Opening Tree",
+    "commands.why.command": "why",
+    "commands.why.results": "Binding Definition Explanation",
     "errors": "DownloadError Error InputError",
-    "fixing.commands": "fix",
-    "fixing.results": "FileEdit FixReport Move Refusal",
-    "licensing.commands": "licenses",
-    "licensing.results": "Component LicenseReport",
+    "findings.records": "Accepted Analysed Finding Location Remedy Report Stale Unchecked",
     "linker.results": "LinkReport LinkStep",
-    "linking": "link",
-    "logs.commands": "explain",
-    "logs.results": "Diagnosis LogFinding LogLine VersionChange",
-    "patching.commands": "patches",
-    "patching.results": "Patch PatchReport",
-    "porting.commands": "port",
-    "porting.results": "Availability Blocker Plan PortedPackage PortReport",
-    "releases.commands": "bisect diff exports",
-    "releases.results": """Bisection Diff ExportChange Inventory Library LibraryChange Package
-        PackageChange Snapshot Trial""",
-    "renaming.commands": "rename",
-    "renaming.results": "RenamedArchive Renaming",
-    "results": "Accepted Analysed Finding Location Remedy Report Stale Unchecked",
-    "running.results": "Departure Run RunReport",
-    "views.results": "Attempt Binding Definition Dependency Explanation Opening Tree",
 }
 
 

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from symscope.findings.merging import merged_findings, merged_reports, merged_unchecked
+from symscope.findings.records import Analysed, Finding, Report, Unchecked
 from symscope.inputs.gather import Inputs
-from symscope.inputs.install import Install
+from symscope.inputs.install.model import Install
+from symscope.inputs.install.remembered import Remembered
 from symscope.inputs.targets import Selection
-from symscope.remembered import Remembered
-from symscope.results import Analysed, Finding, Report, Unchecked
 from symscope.rules import input_gaps
-from symscope.rules.merging import merged_findings, merged_reports, merged_unchecked
 from symscope.rules.summary import summary_of
 
 if TYPE_CHECKING:
@@ -82,13 +82,13 @@ class Pipeline:
 
 def findings_in(analysis: Analysis) -> tuple[Finding, ...]:
     """An analysis to findings, by every rule of `check`."""
-    from symscope.rules.checks import CHECK_RULES
+    from symscope.rules.load.checks import CHECK_RULES
 
     return merged_findings(finding for rule in CHECK_RULES for finding in rule.check(analysis))
 
 
 def report_on(analysis: Analysis) -> Report:
-    from symscope.rules.unchecked import unchecked
+    from symscope.rules.load.unchecked import unchecked
 
     report = _on_platform(analysis.install, findings_in(analysis), unchecked(analysis))
     return replace(report, analysed=(summary_of(analysis.install),))
@@ -96,7 +96,7 @@ def report_on(analysis: Analysis) -> Report:
 
 def open_items(analysis: Analysis) -> Iterator[Unchecked]:
     """For commands without findings: what an analysis could not settle or read."""
-    from symscope.rules import unchecked, unreadable_file
+    from symscope.rules.load import unchecked, unreadable_file
 
     yield from unchecked.unchecked(analysis)
     yield from map(input_gaps.as_unchecked, unreadable_file.check(analysis))

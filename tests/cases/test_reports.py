@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import symscope
-from symscope.rules.merging import SEVERITIES
+from symscope.findings.merging import SEVERITIES
 from tests.support.wheels import published
 
 REPORTS = json.loads(Path(__file__).with_name("reports.json").read_text())

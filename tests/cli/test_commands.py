@@ -6,10 +6,10 @@ import sys
 import pytest
 
 import symscope
-from symscope import patching
-from symscope.rules.checks import CHECK_RULES
+from symscope.commands import patches as patching
+from symscope.commands.port.sources import obstacles
 from symscope.rules.link import LINK_RULES
-from symscope.sources import obstacles
+from symscope.rules.load.checks import CHECK_RULES
 from tests.support.results import cli
 from tests.support.wheels import pack
 

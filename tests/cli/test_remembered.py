@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import symscope
-from symscope import remembered
+from symscope.inputs.install import remembered
 from symscope.loader import packages
 from tests.support.results import verdicts
 from tests.support.wheels import unpack

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.commands.licenses.conftest import BSD
+from tests.commands.port.conftest import build_wheel, incident, isolated, server
 from tests.docs.pages import ROOT, blocks, commands
-from tests.licensing.conftest import BSD
-from tests.porting.conftest import build_wheel, incident, isolated, server
 from tests.support import builders
 from tests.support.results import cli
 from tests.support.tools import run, tool
@@ -19,7 +19,7 @@ from tests.support.wheels import unpack
 __all__ = ["build_wheel", "incident", "isolated", "server"]
 
 JOBS = sorted(ROOT.glob("docs/jobs/*.md"))
-LOGS = ROOT / "tests/logs/samples"
+LOGS = ROOT / "tests/commands/explain/samples"
 MIT = """Copyright (c) 2016-2017 Marat Dukhan
 Permission is hereby granted, free of charge, to any person obtaining a copy of this software.
 The software is provided "as is", without warranty of any kind.

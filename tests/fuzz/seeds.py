@@ -14,10 +14,10 @@ from functools import cache
 from pathlib import Path
 
 from tests.binary.test_damage import SAMPLES
+from tests.commands.port.sources.conftest import SCIKIT_BUILD
 from tests.fuzz.cases import bundle
 from tests.linker.conftest import Bench
 from tests.linker.test_damage import SOURCE
-from tests.sources.conftest import SCIKIT_BUILD
 from tests.startup.conftest import PRELUDE
 from tests.support.builders import Linux, MacOS, Windows
 

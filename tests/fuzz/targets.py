@@ -15,17 +15,17 @@ from symscope.binary.read import read_images
 from symscope.binary.read_contents import read_contents
 from symscope.binary.read_linkable import read_linkables, read_object
 from symscope.binary.source import MalformedBinary
+from symscope.commands.exports.snapshot_file import read_snapshot
+from symscope.commands.port import locks
+from symscope.commands.port.sources.obstacles import obstacles
+from symscope.commands.port.sources.project import read_project
+from symscope.commands.port.sources.tree import SourceTree, open_source
 from symscope.errors import DownloadError, InputError
 from symscope.index import lock_file, pages
 from symscope.index.requirements_file import read_requirements
-from symscope.inputs.layout import empty_layout
-from symscope.inputs.wheel import Wheel
+from symscope.inputs.install.layout import empty_layout
+from symscope.inputs.install.wheel import Wheel
 from symscope.platforms.machine import Machine, parse_platform, parse_python
-from symscope.porting import locks
-from symscope.releases.snapshot_file import read_snapshot
-from symscope.sources.obstacles import obstacles
-from symscope.sources.project import read_project
-from symscope.sources.tree import SourceTree, open_source
 from symscope.startup import Startup
 from tests.fuzz.cases import unbundle, write
 

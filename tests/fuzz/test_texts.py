@@ -12,8 +12,8 @@ import symscope
 from symscope.credentials import redacted
 from symscope.errors import InputError
 from symscope.index.requirements_file import read_requirements
+from tests.commands.port.sources.conftest import SCIKIT_BUILD
 from tests.fuzz.seeds import TBD_5
-from tests.sources.conftest import SCIKIT_BUILD
 from tests.startup.conftest import PRELUDE
 
 N = 100_000

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from symscope.index import cache_limit
+from symscope.cache import limit as cache_limit
 from tests.support.children import posix_only
 from tests.support.results import cli
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import symscope
-from symscope.inputs import limits
-from symscope.inputs.wheel import Wheel
+from symscope.inputs.install import limits
+from symscope.inputs.install.wheel import Wheel
 from tests.support.children import child, posix_only
 from tests.support.results import cli
 from tests.support.wheels import pack, unpack

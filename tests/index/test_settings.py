@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
+from symscope.cache.location import cache_dir
 from symscope.errors import InputError
 from symscope.index import settings
-from symscope.index.cache_dir import cache_dir
 from symscope.index.settings import IndexOptions, effective_settings
 
 

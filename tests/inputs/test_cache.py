@@ -69,5 +69,5 @@ def test_no_cache_neither_reads_nor_writes(large, cache, monkeypatch):
     assert not cache.exists()
 
     symscope.check(large)
-    monkeypatch.delattr("symscope.inputs.cached.load")
+    monkeypatch.delattr("symscope.cache.entries.load")
     assert missing(large, cache=False) == ["absent"]

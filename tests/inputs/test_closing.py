@@ -26,7 +26,7 @@ def test_every_archive_is_closed(linux, monkeypatch, call):
         opened.append(zipfile.ZipFile(path))
         return opened[-1]
 
-    monkeypatch.setattr("symscope.inputs.wheel.ZipFile", recording)
+    monkeypatch.setattr("symscope.inputs.install.wheel.ZipFile", recording)
 
     call(wheel)
 

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 import symscope
-from symscope.inputs.wheel import Wheel
+from symscope.inputs.install.wheel import Wheel
 from tests.support.results import only, verdicts
 
 LARGE = "EXPORT const char filler[9 << 20] = {1};"

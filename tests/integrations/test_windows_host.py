@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from symscope.inputs.tree import Tree, tree_path
+from symscope.inputs.install.tree import Tree, tree_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="needs a Windows host")
 

@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
+from symscope.commands.run import glibc_trace as trace
 from symscope.inputs.gather import Inputs
 from symscope.inputs.targets import Selection
 from symscope.loader.model import Outcome, Purpose, Request
 from symscope.loader.scenarios import analyse
 from symscope.loader.session import start_process
 from symscope.loader.world import World
-from symscope.running import glibc_trace as trace
 from symscope.startup.steps import Mode
 from tests.support.tools import run
 

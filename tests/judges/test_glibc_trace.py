@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from symscope.running import glibc_trace as trace
+from symscope.commands.run import glibc_trace as trace
 from tests.support.tools import run, tool
 
 PROGRAM = """

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from symscope.commands.run import glibc_trace as trace
 from symscope.loader.model import MissingLibrary, MissingSymbols, MissingVersion, Via
-from symscope.running import glibc_trace as trace
 from tests.judges.elf_judge import Glibc
 from tests.loader.loading import Site, defines, fault_kinds
 from tests.support.builders import Built

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from symscope.inputs.layout import empty_layout
-from symscope.inputs.wheel import Wheel
+from symscope.inputs.install.layout import empty_layout
+from symscope.inputs.install.wheel import Wheel
 from symscope.platforms.machine import Machine, parse_platform, parse_python
 from symscope.startup import Startup
 from symscope.startup import steps as s

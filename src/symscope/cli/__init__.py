@@ -11,14 +11,14 @@ from importlib import import_module
 
 import click
 
+from symscope.cache import limit as cache_limit
 from symscope.cli.options import COULD_NOT_DO_ITS_JOB
 from symscope.errors import Error
-from symscope.index import cache_limit
+from symscope.files.overwrites import guarding_files
+from symscope.findings.wording import printable
 from symscope.index.progress import listener
-from symscope.overwrites import guarding_files
 from symscope.report.progress import for_standard_error
 from symscope.report.terminal import tell
-from symscope.rules.wording import printable
 
 # What a shell reports for these signals. click's own 1 would read as findings.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143

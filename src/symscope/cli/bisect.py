@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from symscope.cli.options import emit, machine_options, output_options
-from symscope.releases import commands
-from symscope.report import bisect_text
+from symscope.commands.bisect import text as bisect_text
+from symscope.commands.bisect.command import bisect
 
 
 @click.command(
@@ -22,7 +22,7 @@ def command(form: str, output: Path | None, verbose: bool, **inputs: Any) -> Non
     PROJECT is a range such as 'torch>=2.4,<2.10', or a folder of one project's wheels. The exit
     status is 1 when both ends of the range agree.
     """
-    result = commands.bisect(**inputs)
+    result = bisect(**inputs)
     asked = inputs["exports"], inputs["breaks"]
     emit(result, lambda: bisect_text.render(result, *asked, verbose), form, output)
     raise SystemExit(int(result.first is None))

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
+from symscope.cache import limit as cache_limit
 from symscope.cli.options import emit, output_options
+from symscope.commands import cache as cache_text
 from symscope.errors import Error
-from symscope.index import cache_limit
-from symscope.report import cache_text
 
 
 @click.command("cache")

@@ -5,10 +5,10 @@ import click
 
 from symscope.cli.gate import CI_FORMATS, finish
 from symscope.cli.options import gate_options, output_options_with, target_options
-from symscope.gating.commands import gated_report
-from symscope.gating.config import read_config
+from symscope.commands.check.command import gated_report
+from symscope.commands.check.settings import read_config
+from symscope.inputs.install.wheel import closing_wheels
 from symscope.inputs.keywords import Options, selection_of
-from symscope.inputs.wheel import closing_wheels
 from symscope.report import findings_text
 
 
@@ -74,7 +74,7 @@ def command(
     def text() -> str:
         if analyses is None:
             return findings_text.render(report, verbose)
-        from symscope.page.commands import page
+        from symscope.commands.check.page.command import page
 
         return page(report, analyses, settings.file or False)
 

@@ -11,8 +11,8 @@ from symscope.cli.options import (
     output_options,
     with_option,
 )
-from symscope.releases import commands
-from symscope.report import diff_text
+from symscope.commands.diff import text as diff_text
+from symscope.commands.diff.command import diff
 
 
 @click.command("diff", short_help="Compare two targets' exports, libraries and platform floors.")
@@ -29,6 +29,6 @@ def command(
 
     OLD and NEW may also be snapshots from `exports --format json`.
     """
-    diff = commands.diff(**inputs)
-    emit(diff, lambda: diff_text.render(diff, bool(inputs["with_"]), verbose), form, output)
-    raise SystemExit(exit_status(diff.findings, diff.unchecked, fail_on, strict))
+    result = diff(**inputs)
+    emit(result, lambda: diff_text.render(result, bool(inputs["with_"]), verbose), form, output)
+    raise SystemExit(exit_status(result.findings, result.unchecked, fail_on, strict))

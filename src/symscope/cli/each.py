@@ -4,12 +4,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from symscope.batch.commands import check_each
-from symscope.batch.results import as_line
 from symscope.cli.options import COULD_NOT_DO_ITS_JOB, exit_status
-from symscope.report.each_text import Tally
+from symscope.commands.check.each.command import check_each
+from symscope.commands.check.each.results import as_line
+from symscope.commands.check.each.text import Tally
+from symscope.findings.wording import printable
 from symscope.report.terminal import show, tell
-from symscope.rules.wording import printable
 
 
 def run(fail_on: str, strict: bool, output: Path | None, **inputs: Any) -> int:

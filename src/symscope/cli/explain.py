@@ -11,8 +11,8 @@ from symscope.cli.options import (
     output_options,
     with_option,
 )
-from symscope.logs.commands import explain
-from symscope.report import explain_text
+from symscope.commands.explain import text as explain_text
+from symscope.commands.explain.command import explain
 
 
 @click.command("explain")

@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from symscope.cli.options import emit, machine_options, output_options
-from symscope.releases import commands
-from symscope.report import exports_text
+from symscope.commands.exports import text as exports_text
+from symscope.commands.exports.command import exports
 
 
 @click.command("exports")
@@ -18,6 +18,6 @@ def command(strict: bool, form: str, output: Path | None, verbose: bool, **input
 
     With --format json, write a snapshot that `diff` takes in place of the target.
     """
-    snapshot = commands.exports(**inputs)
+    snapshot = exports(**inputs)
     emit(snapshot, lambda: exports_text.render(snapshot, verbose), form, output)
     raise SystemExit(int(strict and bool(snapshot.unchecked)))

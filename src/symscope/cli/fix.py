@@ -11,8 +11,8 @@ from symscope.cli.options import (
     output_options,
     with_option,
 )
-from symscope.fixing.commands import fix
-from symscope.report import fix_text
+from symscope.commands.fix import text as fix_text
+from symscope.commands.fix.command import fix
 
 
 @click.command("fix")

@@ -8,11 +8,11 @@ import click
 from click.core import ParameterSource
 
 from symscope.cli.options import emit, exit_status
-from symscope.gating.config import Config, read_config
-from symscope.gating.gate import sift
+from symscope.commands.check.gate import sift
+from symscope.commands.check.settings import Config, read_config
+from symscope.findings.records import Finding, Unchecked
+from symscope.findings.wording import count
 from symscope.report.terminal import tell
-from symscope.results import Finding, Unchecked
-from symscope.rules.wording import count
 
 CI_FORMATS = ("sarif", "github", "markdown")
 _Result = TypeVar("_Result", bound=Any)
@@ -58,8 +58,16 @@ def finish_under_settings(
 def _for_ci(
     form: str, findings: Sequence[Finding], unchecked: Sequence[Unchecked], closing: Sequence[str]
 ) -> str:
-    from symscope.report import github, markdown, sarif  # a plain run needs none of them
+    from symscope.report import (
+        github,
+        markdown,
+        sarif,  # a plain run needs none of them
+    )
 
     if form == "markdown":
         return markdown.render(findings, unchecked, closing)
-    return (sarif.render if form == "sarif" else github.render)(findings, unchecked)
+    if form == "sarif":
+        from symscope.commands.rules.command import rules
+
+        return sarif.render(findings, unchecked, rules())
+    return github.render(findings, unchecked)

@@ -10,10 +10,10 @@ from symscope.cli.options import (
     output_options_with,
     requirement_option,
 )
-from symscope.licensing.commands import licenses
-from symscope.licensing.results import LicenseReport
-from symscope.licensing.sbom import cyclonedx
-from symscope.report import licenses_text
+from symscope.commands.licenses import text as licenses_text
+from symscope.commands.licenses.command import licenses
+from symscope.commands.licenses.results import LicenseReport
+from symscope.commands.licenses.sbom import cyclonedx
 
 
 @click.command("licenses")

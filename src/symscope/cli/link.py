@@ -4,18 +4,14 @@ from pathlib import Path
 import click
 
 from symscope.cli.gate import CI_FORMATS, finish_under_settings
-from symscope.cli.options import (
-    emit,
-    gate_options,
-    output_options_with,
-)
+from symscope.cli.options import emit, gate_options, output_options_with
+from symscope.commands.link import text as link_text
+from symscope.commands.link.command import link
 from symscope.errors import Error, InputError
+from symscope.files.overwrites import OverwriteError, writes
+from symscope.findings.wording import printable
 from symscope.linker.results import LinkReport
-from symscope.linking import link
-from symscope.overwrites import OverwriteError, writes
-from symscope.report import link_text
 from symscope.report.terminal import tell
-from symscope.rules.wording import printable
 
 _COMMAND = "symscope.link.command"
 

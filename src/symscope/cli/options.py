@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import click
 
-from symscope.overwrites import writes
+from symscope.files.overwrites import writes
+from symscope.findings.records import Finding, Unchecked
 from symscope.report import as_json
 from symscope.report.terminal import OUTPUT_ROLE, show
-from symscope.results import Finding, Unchecked
 
 COULD_NOT_DO_ITS_JOB = 2
 

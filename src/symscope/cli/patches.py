@@ -2,9 +2,9 @@ import click
 
 from symscope.cli.gate import CI_FORMATS, finish_under_settings
 from symscope.cli.options import gate_options, output_options_with
-from symscope.patching.commands import patches
-from symscope.patching.styles import STYLES
-from symscope.report import patches_text
+from symscope.commands.patches import text as patches_text
+from symscope.commands.patches.command import patches
+from symscope.commands.patches.styles import STYLES
 
 
 @click.command("patches", short_help="Check patches' status tags, and whether they still apply.")

@@ -11,8 +11,9 @@ from symscope.cli.options import (
     output_options_with,
     requirement_option,
 )
-from symscope.porting.commands import port
-from symscope.report import cibuildwheel, port_text
+from symscope.commands.port import cibuildwheel
+from symscope.commands.port import text as port_text
+from symscope.commands.port.command import port
 
 _PLANS = {"cibuildwheel": cibuildwheel.as_table, "cibuildwheel-env": cibuildwheel.as_variables}
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from symscope.cli.options import emit, output_options
-from symscope.renaming.commands import rename
-from symscope.report import rename_text
+from symscope.commands.rename import text as rename_text
+from symscope.commands.rename.command import rename
 
 
 @click.command("rename")

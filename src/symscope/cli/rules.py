@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from symscope import rulebook
 from symscope.cli.options import emit, output_options_with
-from symscope.report import rules_text
-from symscope.rules.results import RuleList
+from symscope.commands.rules import text as rules_text
+from symscope.commands.rules.command import rules
+from symscope.findings.rule_info import RuleList
 
 
 @click.command("rules")
@@ -13,13 +13,13 @@ from symscope.rules.results import RuleList
 @output_options_with("markdown")
 def command(rule: str | None, form: str, output: Path | None, verbose: bool) -> None:
     """List the rules, or explain one."""
-    rules = rulebook.rules(rule)
+    found = rules(rule)
 
     def text() -> str:
         if form == "markdown":
-            return rules_text.render_page(rules)
+            return rules_text.render_page(found)
         if rule or verbose:
-            return "\n".join(map(rules_text.render_one, rules))
-        return rules_text.render_list(rules)
+            return "\n".join(map(rules_text.render_one, found))
+        return rules_text.render_list(found)
 
-    emit(RuleList(rules=rules), text, form, output)
+    emit(RuleList(rules=found), text, form, output)

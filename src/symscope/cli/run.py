@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
-from symscope import api
 from symscope.cli.options import emit, output_options, target_options
+from symscope.commands.run import text as run_text
+from symscope.commands.run.command import DEFAULT_TIMEOUT, run
 from symscope.errors import InputError
-from symscope.report import run_text
 
 
 @click.command("run")
@@ -14,9 +14,9 @@ from symscope.report import run_text
 @click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
-    default=api.DEFAULT_TIMEOUT,
+    default=DEFAULT_TIMEOUT,
     metavar="SECONDS",
-    help=f"The time limit of each process.  [default: {api.DEFAULT_TIMEOUT:g}]",
+    help=f"The time limit of each process.  [default: {DEFAULT_TIMEOUT:g}]",
 )
 @output_options
 def command(form: str, output: Path | None, verbose: bool, **inputs: Any) -> None:
@@ -25,7 +25,7 @@ def command(form: str, output: Path | None, verbose: bool, **inputs: Any) -> Non
     This RUNS the targets' code, with your rights, in a child process. After a crash it runs it
     once more under gdb.
     """
-    report = api.run(**inputs)
+    report = run(**inputs)
     emit(report, lambda: run_text.render(report, verbose), form, output)
     if not report.runs and (report.unchecked or any(each.binaries for each in report.analysed)):
         raise InputError("nothing was run: give --import MODULE, a script, or a program's path")

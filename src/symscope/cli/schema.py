@@ -1,6 +1,6 @@
 import click
 
-from symscope.report import schema
+from symscope.commands import schema
 from symscope.report.terminal import show
 
 

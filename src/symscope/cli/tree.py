@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from symscope import api
 from symscope.cli.options import emit, output_options, target_options
-from symscope.report import tree_text
+from symscope.commands.tree import text as tree_text
+from symscope.commands.tree.command import tree
 
 
 @click.command("tree")
@@ -13,5 +13,5 @@ from symscope.report import tree_text
 @output_options
 def command(form: str, output: Path | None, verbose: bool, **inputs: Any) -> None:
     """Show how each library is found, or every place tried."""
-    tree = api.tree(**inputs)
-    emit(tree, lambda: tree_text.render(tree, verbose), form, output)
+    result = tree(**inputs)
+    emit(result, lambda: tree_text.render(result, verbose), form, output)

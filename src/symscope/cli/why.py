@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from symscope import api
 from symscope.cli.options import emit, output_options, target_options
-from symscope.report import why_text
+from symscope.commands.why import text as why_text
+from symscope.commands.why.command import why
 
 
 @click.command("why")
@@ -17,5 +17,5 @@ def command(symbol: str, form: str, output: Path | None, verbose: bool, **inputs
 
     SYMBOL is a raw name, a demangled name or a glob. Given a library's name, show who loads it.
     """
-    explanation = api.why(symbol, **inputs)
+    explanation = why(symbol, **inputs)
     emit(explanation, lambda: why_text.render(explanation, symbol, verbose), form, output)

@@ -11,8 +11,8 @@ from typing import Any
 
 from symscope.binary.names import library_stem
 from symscope.errors import InputError
-from symscope.results import with_tuples
-from symscope.toml_files import settings_in
+from symscope.files.toml_files import settings_in
+from symscope.findings.records import with_tuples
 
 _SYMBOL_KEY = re.compile(r"\n(role|prefixes|names|namespaces) = (\[[^]]*|.*)")
 _TEXTS = ("name", "license", "purl", "home", "role")

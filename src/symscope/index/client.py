@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from symscope.errors import DownloadError, InputError
+from symscope.files.overwrites import reads
 from symscope.index import downloads, no_wheel, pages, selection, wheel_cache
 from symscope.index.connection import Connection
 from symscope.index.metadata import metadata_by_ranges, metadata_file, metadata_in
@@ -24,7 +25,6 @@ from symscope.index.remote_wheel import RemoteWheel, hashes_of_file
 from symscope.index.requirements_file import read_requirements
 from symscope.index.settings import IndexOptions, effective_settings
 from symscope.index.urls import as_url, is_url, local_path
-from symscope.overwrites import reads
 from symscope.platforms.machine import Machine
 
 __all__ = ["Index", "RemoteWheel"]

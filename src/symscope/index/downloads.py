@@ -10,12 +10,12 @@ from pathlib import Path
 import httpx2
 
 from symscope.errors import DownloadError
+from symscope.files.overwrites import reads
 from symscope.index import wheel_cache
 from symscope.index.connection import REVALIDATED, UNCOMPRESSED, Connection, validator_of
 from symscope.index.progress import Progress
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of, hashes_of_file
 from symscope.index.urls import shown
-from symscope.overwrites import reads
 
 _AT_ONCE = 4
 

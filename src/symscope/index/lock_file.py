@@ -15,10 +15,10 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from symscope.errors import InputError
+from symscope.files.toml_files import parse_toml
 from symscope.index.remote_wheel import RemoteWheel, preferred_hash, wheel_at
 from symscope.index.selection import fits_tags
 from symscope.platforms.machine import Machine
-from symscope.toml_files import parse_toml
 
 # Without a handler, logging would print packaging's remark on a newer minor version.
 logging.getLogger(pylock.__name__).addHandler(logging.NullHandler())

@@ -11,11 +11,11 @@ from unearth.collector import IndexHTMLParser
 from unearth.utils import is_archive_file
 
 from symscope.errors import DownloadError, InputError
+from symscope.files.overwrites import reads
 from symscope.index.connection import Connection, StatusError
 from symscope.index.remote_source import RemoteSource, source_at
 from symscope.index.remote_wheel import RemoteWheel, filename_of, preferred_hash, wheel_at
 from symscope.index.urls import local_path, shown
-from symscope.overwrites import reads
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _HTML = ("application/vnd.pypi.simple.v1+html", "text/html")

@@ -14,10 +14,10 @@ from typing import NoReturn
 from packaging.requirements import InvalidRequirement, Requirement
 
 from symscope.errors import InputError
+from symscope.files.overwrites import reads
 from symscope.index.remote_wheel import wheel_at
 from symscope.index.settings import IndexOptions
 from symscope.index.urls import as_url, is_url, local_path
-from symscope.overwrites import reads
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")

@@ -11,8 +11,8 @@ from typing import TypeVar
 import platformdirs
 
 from symscope.errors import InputError
+from symscope.files.overwrites import reads
 from symscope.index.urls import as_url, is_url, local_path
-from symscope.overwrites import reads
 
 PYPI = "https://pypi.org/simple"
 # A later section overrides an earlier one, whichever files they are in.

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from symscope.index.cache_contents import RECEIPT
-from symscope.index.cache_dir import cache_dir
+from symscope.cache.contents import RECEIPT
+from symscope.cache.location import cache_dir
 from symscope.index.connection import Connection, validator_of
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of, hashes_of_file
 

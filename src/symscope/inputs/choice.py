@@ -9,13 +9,13 @@ from packaging.tags import Tag
 
 from symscope.binary.model import Image
 from symscope.inputs import machines
-from symscope.inputs.environment import Environment
-from symscope.inputs.install import Install
-from symscope.inputs.installed import metadata_folders, tags_of
-from symscope.inputs.layout import Layout, empty_layout
+from symscope.inputs.install.environment import Environment
+from symscope.inputs.install.installed import metadata_folders, tags_of
+from symscope.inputs.install.layout import Layout, empty_layout
+from symscope.inputs.install.model import Install
+from symscope.inputs.install.tree import Tree, tree_path
+from symscope.inputs.install.wheel import Wheel
 from symscope.inputs.setting import Setting, interpreter_of
-from symscope.inputs.tree import Tree, tree_path
-from symscope.inputs.wheel import Wheel
 from symscope.platforms.machine import Machine, Platform, Python, System, host_platform, host_python
 
 # For files that name neither, so that the answer is the same on every host.

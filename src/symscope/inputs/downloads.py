@@ -13,9 +13,9 @@ from symscope.index.progress import Progress
 from symscope.index.remote_wheel import RemoteWheel
 from symscope.index.resolve import Present, resolve
 from symscope.index.selection import applies
-from symscope.inputs.distribution import Distribution
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.wheel import Wheel
 from symscope.inputs.targets import Targets
-from symscope.inputs.wheel import Wheel
 from symscope.platforms.machine import Machine
 
 

@@ -10,22 +10,26 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
 from symscope.binary.model import Kind
+from symscope.cache.location import cache_dir
 from symscope.errors import InputError
-from symscope.index.cache_dir import cache_dir
+from symscope.files.overwrites import reads
 from symscope.index.progress import Progress, listener
 from symscope.inputs import machines
 from symscope.inputs.choice import Choice
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.environment import Environment, environment_of_interpreter, users_environment
-from symscope.inputs.facts import Reader
-from symscope.inputs.install import Install
-from symscope.inputs.installed import metadata_folders, name_and_version
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.environment import (
+    Environment,
+    environment_of_interpreter,
+    users_environment,
+)
+from symscope.inputs.install.facts import Reader
+from symscope.inputs.install.installed import metadata_folders, name_and_version
+from symscope.inputs.install.model import Install
+from symscope.inputs.install.tree import host_path, tree_path
+from symscope.inputs.install.wheel import ForeignWheel, Wheel
 from symscope.inputs.setting import Setting
 from symscope.inputs.targets import Selection, sort_targets
 from symscope.inputs.targets.model import Wanted
-from symscope.inputs.tree import host_path, tree_path
-from symscope.inputs.wheel import ForeignWheel, Wheel
-from symscope.overwrites import reads
 from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
 
 

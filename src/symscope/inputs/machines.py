@@ -9,7 +9,7 @@ from packaging.tags import Tag
 from packaging.version import Version
 
 from symscope.binary.model import Format, Image, Kind
-from symscope.inputs.wheel import Wheel
+from symscope.inputs.install.wheel import Wheel
 from symscope.platforms.machine import (
     Machine,
     Platform,

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from symscope.binary.model import Kind
-from symscope.inputs.editable import follow_pth_files
-from symscope.inputs.environment import Environment
-from symscope.inputs.facts import Reader
-from symscope.inputs.files import DiskFile
-from symscope.inputs.install import Binary, Install
-from symscope.inputs.installed import IsCompanion, add_folder, uninstall, unrecorded_owner
-from symscope.inputs.layout import Layout, empty_layout
+from symscope.inputs.install.editable import follow_pth_files
+from symscope.inputs.install.environment import Environment
+from symscope.inputs.install.facts import Reader
+from symscope.inputs.install.files import DiskFile
+from symscope.inputs.install.installed import IsCompanion, add_folder, uninstall, unrecorded_owner
+from symscope.inputs.install.layout import Layout, empty_layout
+from symscope.inputs.install.model import Binary, Install
+from symscope.inputs.install.tree import Tree, host_path, is_within, tree_path
+from symscope.inputs.install.wheel import Wheel
 from symscope.inputs.targets import Targets
-from symscope.inputs.tree import Tree, host_path, is_within, tree_path
-from symscope.inputs.wheel import Wheel
 from symscope.platforms.machine import Machine, System, host_platform
 
 _LIBRARY_PATH = {

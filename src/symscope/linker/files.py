@@ -13,7 +13,7 @@ from symscope.binary.model import Format, Image, Kind
 from symscope.binary.read import read_images
 from symscope.binary.read_linkable import read_linkables, read_object
 from symscope.binary.source import Buffer, MalformedBinary
-from symscope.overwrites import reads
+from symscope.files.overwrites import reads
 
 _LARGEST_IN_MEMORY = 1 << 20
 _LARGEST_TEXT = 32 << 20

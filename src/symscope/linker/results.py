@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from symscope.results import Finding, Unchecked
+from symscope.findings.records import Finding, Unchecked
 
 
 @dataclass(frozen=True, kw_only=True)

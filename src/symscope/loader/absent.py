@@ -9,9 +9,9 @@ from packaging.utils import canonicalize_name
 from symscope.binary.names import has_repair_hash, library_stem
 from symscope.components import suppliers
 from symscope.components.catalogue import is_standard
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.install import Binary, Install
-from symscope.inputs.tree import is_within
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.model import Binary, Install
+from symscope.inputs.install.tree import is_within
 from symscope.loader.model import Source, Supplier, Tried
 from symscope.platforms import promises, python_api
 from symscope.platforms.machine import System

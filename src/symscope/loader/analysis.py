@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cache, cached_property
 
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.install import Install
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.model import Install
 from symscope.loader.model import Library, Load, Loaded
 from symscope.loader.process import Process
 from symscope.loader.world import World

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from symscope.binary.source import MalformedBinary, Source
-from symscope.inputs.tree import Tree
+from symscope.inputs.install.tree import Tree
 from symscope.loader.model import SearchedPath, Via
 from symscope.loader.world import World
 

@@ -8,8 +8,8 @@ from itertools import compress
 from typing import NamedTuple
 
 from symscope.binary.model import Image, Need, References, Trait, VersionNeed
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.install import Binary
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.model import Binary
 from symscope.startup.steps import Line, Mode
 
 

@@ -8,7 +8,7 @@ from functools import cache
 from symscope.binary.model import Lookup
 from symscope.binary.names import is_cxx
 from symscope.components.catalogue import is_standard
-from symscope.inputs.distribution import Distribution
+from symscope.inputs.install.distribution import Distribution
 from symscope.loader.glibc import STATIC_TLS_SURPLUS
 from symscope.loader.model import Library
 from symscope.loader.session import Session

@@ -4,8 +4,8 @@ from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
 
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.install import MODULE_NAME, Binary
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.model import MODULE_NAME, Binary
 from symscope.loader.session import Session
 from symscope.loader.world import World
 from symscope.startup import Startup

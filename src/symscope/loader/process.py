@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from symscope.binary.model import Lookup, Need, References, Use
 from symscope.components.catalogue import component_of, group
-from symscope.inputs.distribution import Distribution
+from symscope.inputs.install.distribution import Distribution
 from symscope.loader import absent
 from symscope.loader.forkable import ForkableDict
 from symscope.loader.model import (

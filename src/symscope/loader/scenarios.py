@@ -8,9 +8,9 @@ from pathlib import Path
 
 from symscope.binary.model import Kind
 from symscope.errors import NoSuchModule
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.install import Binary, Install
-from symscope.inputs.tree import is_within, tree_path
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.model import Binary, Install
+from symscope.inputs.install.tree import is_within, tree_path
 from symscope.loader import orders
 from symscope.loader.analysis import Analysis, Failure, Impact, Scenario
 from symscope.loader.model import Library, Load, Purpose, Request

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from symscope.inputs.distribution import Distribution
+from symscope.inputs.install.distribution import Distribution
 from symscope.loader.analysis import Failure, Impact
 from symscope.loader.model import Load, MissingLibrary, MissingSymbols, Purpose
 from symscope.loader.packages import Packages

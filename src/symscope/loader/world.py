@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from symscope.binary.model import Format, Image, Kind, Need, References
-from symscope.inputs.install import Binary, Install
+from symscope.inputs.install.model import Binary, Install
 from symscope.loader.model import Bindings, Library, SearchedPath, Supplier, Tried, Verdict
 from symscope.platforms import python_api
 from symscope.platforms.promises import Promise

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from symscope.results import Finding
+from symscope.findings.records import Finding
 
 _BUILD_FILES = "pyproject.toml setup.py meson.build CMakeLists.txt Cargo.toml README.md".split()
 _COMMITTED = re.compile(r"\.(patch|diff|cmake|txt|toml|cfg|build|py)$")

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from symscope.results import json_object
+from symscope.findings.records import json_object
 
 SCHEMA = 1
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
-from symscope.results import Analysed, Finding, Remedy, Unchecked
-from symscope.rules.wording import count, listing, printable
+from symscope.findings.records import Analysed, Finding, Remedy, Unchecked
+from symscope.findings.wording import count, listing, printable
 
 WIDTH = 100
 _CODE = re.compile(r"`[^`]*`")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
+from symscope.findings.records import Finding, Report
+from symscope.findings.wording import count, printable
 from symscope.report.common import joined, labelled, remedy_lines, scope, unchecked_lines
-from symscope.results import Finding, Report
-from symscope.rules.wording import count, printable
 
 _SOURCES = {"ignore": "the settings", "baseline": "the baseline"}
 _COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}

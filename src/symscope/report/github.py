@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from symscope.findings.records import Finding, Unchecked
 from symscope.report.anchors import anchor_of
 from symscope.report.common import in_full
 from symscope.report.findings_text import tally
-from symscope.results import Finding, Unchecked
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _IN_TEXT = {ord(letter): f"%{ord(letter):02X}" for letter in "%\r\n"}

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from symscope.findings.records import Finding, Unchecked
 from symscope.report.common import joined
 from symscope.report.findings_text import tally
-from symscope.results import Finding, Unchecked
 
 
 def render(

@@ -4,9 +4,9 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
+from symscope.findings.wording import count, printable
 from symscope.index.progress import Progress
 from symscope.report.terminal import tell
-from symscope.rules.wording import count, printable
 
 if TYPE_CHECKING:
     import rich.progress

@@ -8,17 +8,18 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from symscope import rulebook
+from symscope.findings.records import Finding, Unchecked
+from symscope.findings.rule_info import RuleInfo
 from symscope.report.anchors import anchor_of
 from symscope.report.common import in_full
-from symscope.results import Finding, Unchecked
-from symscope.rules.results import RuleInfo
 
 _LONGEST_DESCRIPTION = 1024
 
 
-def render(findings: Sequence[Finding], unchecked: Sequence[Unchecked]) -> str:
-    rules = [rule for rule in rulebook.rules() if any(f.rule == rule.name for f in findings)]
+def render(
+    findings: Sequence[Finding], unchecked: Sequence[Unchecked], known: Sequence[RuleInfo]
+) -> str:
+    rules = [rule for rule in known if any(f.rule == rule.name for f in findings)]
     notifications = [
         {"level": "note", "message": _message(f"unchecked: {item.message}\nfix: {item.fix}")}
         for item in unchecked

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from symscope.atomic import write_output
 from symscope.credentials import redacted
 from symscope.errors import Error
-from symscope.overwrites import writes
-from symscope.rules.wording import printable
+from symscope.files.atomic import write_output
+from symscope.files.overwrites import writes
+from symscope.findings.wording import printable
 
 # Our own styles pass: colours, bold, dim and reset. So do line ends and tabs.
 _SUSPECT = re.compile(r"(\x1b\[(?:[012]|22|3[1-6])m)|[^\n\t -~]")

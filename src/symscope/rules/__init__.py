@@ -1,1 +1,1 @@
-"""Each rule is one file: a pure function from an analysis to findings, with its documentation."""
+"""From an analysis or a link to findings."""

@@ -1,15 +1,15 @@
 """The targets that were never analysed, because they are damaged or for no machine in question."""
 
+from symscope.findings.records import Finding, Report, Unchecked
+from symscope.findings.wording import printable
 from symscope.inputs.gather import Inputs
-from symscope.results import Finding, Report, Unchecked
-from symscope.rules.wording import printable
 
 
 def report(inputs: Inputs) -> Report:
     """Call it once the inputs have been gone through."""
     findings: tuple[Finding, ...] = ()
     if inputs.targets.unreadable:
-        from symscope.rules.unreadable_file import for_wheel  # it brings the loaders
+        from symscope.rules.load.unreadable_file import for_wheel  # it brings the loaders
 
         findings = tuple(map(for_wheel, inputs.targets.unreadable))
     unchecked = tuple(left_out(*item) for item in inputs.left_out.items())

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from symscope.inputs.install import Install
-from symscope.inputs.tree import typed_path
-from symscope.results import Analysed
+from symscope.findings.records import Analysed
+from symscope.inputs.install.model import Install
+from symscope.inputs.install.tree import typed_path
 
 
 def summary_of(install: Install) -> Analysed:

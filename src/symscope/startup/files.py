@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from symscope.inputs.files import READ_ERRORS
-from symscope.inputs.layout import Layout
+from symscope.inputs.install.files import READ_ERRORS
+from symscope.inputs.install.layout import Layout
 from symscope.platforms.machine import System
 from symscope.startup.finder import Finder, absolute_name, package_of
 from symscope.startup.outline import Imported, LoadSearch, Outline, import_lines, scan_imports

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import accumulate
 
-from symscope.inputs.layout import Layout
-from symscope.inputs.tree import is_within
+from symscope.inputs.install.layout import Layout
+from symscope.inputs.install.tree import is_within
 from symscope.platforms.suffixes import extension_suffixes
 
 # These came or went between versions, so the host's own list may lack them.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from symscope.inputs.distribution import Distribution
+from symscope.inputs.install.distribution import Distribution
 from symscope.startup.files import PythonFiles
 from symscope.startup.finder import absolute_name, lineage, package_of
 from symscope.startup.module_index import ModuleIndex

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from packaging.utils import canonicalize_name
 
-from symscope.inputs.distribution import Distribution
+from symscope.inputs.install.distribution import Distribution
 from symscope.startup.files import PythonFiles
 from symscope.startup.finder import is_package_file, is_too_long, lineage
 from symscope.startup.outline import scan_imports, words_in

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Container
 from functools import cache, cached_property, lru_cache
 
-from symscope.inputs.layout import Layout
+from symscope.inputs.install.layout import Layout
 from symscope.startup.files import ModuleUse, PythonFiles
 from symscope.startup.finder import lineage
 from symscope.startup.load_helpers import LoadHelpers

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from symscope.errors import InputError
-from symscope.inputs.distribution import Distribution
-from symscope.inputs.layout import Layout
-from symscope.inputs.python_syntax import PARSE_ERRORS, parse
+from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.layout import Layout
+from symscope.inputs.install.python_syntax import PARSE_ERRORS, parse
 from symscope.startup.evaluator.modules import Evaluator
 from symscope.startup.importers import Importers
 from symscope.startup.sources import Sources

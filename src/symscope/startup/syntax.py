@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from symscope.inputs.python_syntax import PARSE_ERRORS, parse
+from symscope.inputs.install.python_syntax import PARSE_ERRORS, parse
 from symscope.startup.outline import Section
 
 LARGEST_PARSED_WHOLE = 4 << 10

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 from symscope.errors import InputError
+from symscope.files.overwrites import reads
 from symscope.inputs.targets import binary, environment, folder, lock, requirement, script, wheel
 from symscope.inputs.targets.model import Selection, Targets
-from symscope.overwrites import reads
 
 __all__ = ["Selection", "Targets", "sort_targets"]
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from symscope.binary.read import SNIFF_LENGTH, looks_native
-from symscope.inputs.environment import environment_around
-from symscope.inputs.files import DiskFile
+from symscope.inputs.install.environment import environment_around
+from symscope.inputs.install.files import DiskFile
 from symscope.inputs.targets.model import GivenPath, Targets
 
 BINARY_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd|exe)$", re.IGNORECASE)

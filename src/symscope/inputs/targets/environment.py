@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from symscope.inputs.environment import environment_around, environment_at, is_environment
+from symscope.inputs.install.environment import environment_around, environment_at, is_environment
 from symscope.inputs.targets.model import Targets
 
 

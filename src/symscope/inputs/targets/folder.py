@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from symscope.binary.model import Kind
 from symscope.errors import NothingToCheck
-from symscope.inputs.environment import environment_at, users_environment
-from symscope.inputs.facts import Reader
-from symscope.inputs.files import DiskFile
-from symscope.inputs.install import may_be_native
-from symscope.inputs.installed import metadata_folders, walk
+from symscope.inputs.install.environment import environment_at, users_environment
+from symscope.inputs.install.facts import Reader
+from symscope.inputs.install.files import DiskFile
+from symscope.inputs.install.installed import metadata_folders, walk
+from symscope.inputs.install.model import may_be_native
+from symscope.inputs.install.tree import host_path, tree_path
 from symscope.inputs.targets import wheel
 from symscope.inputs.targets.binary import BINARY_NAME
 from symscope.inputs.targets.model import GivenPath, Targets
-from symscope.inputs.tree import host_path, tree_path
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "requirements.txt")
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from symscope.errors import InputError
 from symscope.index.settings import IndexOptions
-from symscope.inputs.environment import Environment
-from symscope.inputs.wheel import UnreadableWheel, Wheel
+from symscope.inputs.install.environment import Environment
+from symscope.inputs.install.wheel import UnreadableWheel, Wheel
 
 if TYPE_CHECKING:  # slow to import, and a wheel needs none
     from packaging.requirements import Requirement

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from symscope.inputs.files import DiskFile
+from symscope.inputs.install.files import DiskFile
 from symscope.inputs.targets.model import Targets
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from symscope.files.overwrites import reads
+from symscope.inputs.install.wheel import UnreadableWheel, Wheel
 from symscope.inputs.targets.model import Targets
-from symscope.inputs.wheel import UnreadableWheel, Wheel
-from symscope.overwrites import reads
 
 
 def add(targets: Targets, path: Path, companion: bool) -> bool:

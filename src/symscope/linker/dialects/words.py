@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from symscope.errors import InputError
-from symscope.overwrites import reads
+from symscope.files.overwrites import reads
 
 _DEEPEST = 16
 _MOST_FILES = 2000  # as in GCC

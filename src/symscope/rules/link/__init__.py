@@ -1,5 +1,6 @@
 """The rules of `link`: pure functions from a predicted link to findings."""
 
+from symscope.findings.rule import Rule
 from symscope.rules.link import (
     direct_reference_to_import,
     duplicate_symbol,
@@ -12,7 +13,6 @@ from symscope.rules.link import (
     wrong_architecture,
 )
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
 
 LINK_RULES: tuple[Rule[Scene], ...] = (
     shadowed_archive.RULE,

@@ -2,13 +2,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from symscope.binary.model import Format
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import count, listing, samples
 from symscope.linker.command import Output
 from symscope.linker.line import Input
-from symscope.results import Finding
 from symscope.rules.link import reordering, shadows, undefined
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import count, listing, samples
 
 DOCUMENTATION = """Code that expects a symbol in its own image gets it from a shared library.
 

@@ -2,14 +2,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from symscope.binary.model import Format
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import count, listing, samples, symbol
 from symscope.linker.command import Linker
 from symscope.linker.line import Input
 from symscope.linker.link import Link
 from symscope.linker.resolvers.table import Unit
-from symscope.results import Finding
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import count, listing, samples, symbol
 
 DOCUMENTATION = """Two linked objects both have a strong definition of a symbol.
 

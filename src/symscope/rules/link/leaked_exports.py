@@ -3,14 +3,14 @@ from collections.abc import Iterator
 
 from symscope.binary.linkable import Linkage
 from symscope.binary.model import Format
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import count, listing, samples
 from symscope.linker.command import Output
 from symscope.linker.line import Input
 from symscope.linker.link import Link
 from symscope.linker.resolvers.table import Unit
-from symscope.results import Finding
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import count, listing, samples
 
 DOCUMENTATION = """A shared library exports the symbols of archives that it links.
 

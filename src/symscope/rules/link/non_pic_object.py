@@ -3,15 +3,15 @@ from collections.abc import Iterator
 
 from symscope.binary.linkable import Linkage
 from symscope.binary.model import Format
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import listing, symbol
 from symscope.linker import system
 from symscope.linker.command import Output
 from symscope.linker.line import Input
 from symscope.linker.link import Link
 from symscope.linker.resolvers.table import Unit
-from symscope.results import Finding
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import listing, symbol
 
 DOCUMENTATION = """An object that was compiled without `-fPIC` goes into a shared library.
 

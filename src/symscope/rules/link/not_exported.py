@@ -4,16 +4,16 @@ from contextlib import suppress
 
 from symscope.binary.linkable import Linkage
 from symscope.binary.model import Format
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import count, listing, samples
 from symscope.linker.build_tree import Definer
 from symscope.linker.command import Output
 from symscope.linker.files import StaticLibrary
 from symscope.linker.line import Input
 from symscope.linker.resolvers.table import shared_references
-from symscope.results import Finding
 from symscope.rules.link import macros, undefined
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import count, listing, samples
 
 DOCUMENTATION = """A library defines a symbol that another binary needs, but does not export it.
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
+from symscope.findings.wording import samples
 from symscope.linker.line import Input
 from symscope.linker.link import Link
 from symscope.rules.link.scene import Scene
-from symscope.rules.wording import samples
 
 
 def move_ahead(scene: Scene, archive: Input, shared: Input, names: Collection[bytes]) -> str:

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from symscope.results import Finding
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import count, samples
 from symscope.rules.link import reordering, shadows
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import count, samples
 
 DOCUMENTATION = """A shared library supplies names that an archive on the link line defines too.
 

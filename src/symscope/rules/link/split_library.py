@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from symscope.results import Finding
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import samples
 from symscope.rules.link import reordering, shadows
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import samples
 
 DOCUMENTATION = """A link takes a library partly from an archive, and partly from a shared copy.
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from symscope.results import Unchecked
+from symscope.findings.records import Unchecked
+from symscope.findings.wording import listing, printable, samples
 from symscope.rules.link import undefined
 from symscope.rules.link.scene import Scene
-from symscope.rules.wording import listing, printable, samples
 
 
 def unchecked(scene: Scene) -> Iterator[Unchecked]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from symscope.binary.coff.object import IMPORT_PREFIX
 from symscope.binary.linkable import Linkage, ObjectFile
 from symscope.binary.model import Format
-from symscope.inputs.files import DiskFile
+from symscope.inputs.install.files import DiskFile
 from symscope.linker import system
 from symscope.linker.build_tree import Definer
 from symscope.linker.files import SharedLibrary, StaticLibrary

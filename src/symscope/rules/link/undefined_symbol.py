@@ -5,16 +5,16 @@ from pathlib import Path
 
 from symscope.binary.model import Format
 from symscope.binary.names import library_stem
+from symscope.findings.records import Finding, Severity
+from symscope.findings.rule import Rule
+from symscope.findings.wording import count, listing, samples, symbol
 from symscope.linker import system
 from symscope.linker.line import Input
 from symscope.loader.model import Library
 from symscope.platforms.python_api import API_NAME
-from symscope.results import Finding, Severity
+from symscope.rules.causes.near_matches import near_match
 from symscope.rules.link import reordering, undefined
 from symscope.rules.link.scene import Scene
-from symscope.rules.near_matches import near_match
-from symscope.rules.rule import Rule
-from symscope.rules.wording import count, listing, samples, symbol
 
 DOCUMENTATION = """Nothing on the link line supplies a symbol that the link needs.
 

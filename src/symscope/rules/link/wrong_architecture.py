@@ -1,10 +1,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from symscope.results import Finding
+from symscope.findings.records import Finding
+from symscope.findings.rule import Rule
+from symscope.findings.wording import count, listing
 from symscope.rules.link.scene import Scene
-from symscope.rules.rule import Rule
-from symscope.rules.wording import count, listing
 
 DOCUMENTATION = """An input of a link is for another processor or system.
 

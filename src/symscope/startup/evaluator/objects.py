@@ -219,9 +219,7 @@ class Objects(State):
     ) -> Value:
         if self._depth >= _DEEPEST_CALL:
             limit = f"calls nest over {_DEEPEST_CALL} deep"
-            if not self.asides and self.sources.acts_at(
-                function.closure.path, function.node.lineno
-            ):
+            if not self.asides and self.sources.may_act(function.closure.path, function.node):
                 self.sources.give_up(self.line, limit)
             return self.exceed(limit)
         names = _bind_arguments(function, args, keywords)

@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import replace
 from functools import partial
 
-from symscope.inputs.tree import is_within
+from symscope.inputs.install.tree import is_within
 from symscope.platforms.machine import System
 from symscope.platforms.suffixes import extension_suffixes
 from symscope.startup.evaluator.state import State

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import PurePosixPath
 
-from symscope.inputs.tree import is_within
+from symscope.inputs.install.tree import is_within
 from symscope.startup.evaluator.state import LARGEST_VALUE, State
 from symscope.startup.evaluator.values import UNKNOWN, Native, Record, Value, raised
 from symscope.startup.stdlib.registry import Models

@@ -1,0 +1,1 @@
+"""What is kept between runs: where it lies, its entries, and its size limit."""

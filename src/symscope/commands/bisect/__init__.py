@@ -1,0 +1,1 @@
+"""`bisect`: the first release of a project for which something holds."""

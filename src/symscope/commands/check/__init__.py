@@ -1,0 +1,1 @@
+"""`check`: the pipeline's findings, held against the settings and a baseline."""

@@ -1,0 +1,1 @@
+"""`diff`: what changed between two snapshots, and what that breaks."""

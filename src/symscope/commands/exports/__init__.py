@@ -1,0 +1,1 @@
+"""`exports`: what each binary of a target exports and needs, as a snapshot."""

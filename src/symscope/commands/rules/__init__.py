@@ -1,0 +1,1 @@
+"""`rules`: the documentation of every rule."""

@@ -1,0 +1,1 @@
+"""`tree`: how each library is found."""

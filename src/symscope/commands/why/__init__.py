@@ -1,0 +1,1 @@
+"""`why`: who defines a symbol, who refers to it and who wins."""

@@ -1,5 +1,0 @@
-"""Edits to a Mach-O file, thin or universal. Only the signature, at the end, changes size."""
-
-from symscope.fixing.macho.slices import apply
-
-__all__ = ["apply"]

@@ -1,1 +1,0 @@
-"""Which findings fail a run: the configuration, and baselines."""

@@ -1,0 +1,161 @@
+"""Packages that are already on disk: their metadata, and which files each one owns."""
+
+import csv
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import filterfalse, repeat
+
+from packaging.tags import Tag, parse_tag
+from packaging.utils import canonicalize_name
+
+from symscope.inputs.install.distribution import Distribution, header_values
+from symscope.inputs.install.layout import Layout
+from symscope.inputs.install.tree import host_path, is_within
+
+# Says, by normalised name, whether a package is only context for the targets.
+IsCompanion = Callable[[str], bool]
+
+_NEVER_INSTALLED = frozenset(("__pycache__", "node_modules", "CMakeFiles", ".git", ".hg", ".tox"))
+_ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
+_METADATA_FILES = {".dist-info": "METADATA", ".egg-info": "PKG-INFO"}
+
+
+def read_file(path: str) -> bytes:
+    """A small file's bytes; none if it is absent, unreadable or not a regular file."""
+    with suppress(OSError):
+        if os.path.isfile(host_path(path)):
+            with open(host_path(path), "rb") as stream:
+                return stream.read()
+    return b""
+
+
+def metadata_folders(site: str) -> list[str]:
+    with suppress(OSError):
+        names = sorted(os.listdir(host_path(site)))
+        return [f"{site}/{name}" for name in names if name.endswith(tuple(_METADATA_FILES))]
+    return []
+
+
+def name_and_version(folder: str) -> tuple[str, str]:
+    name, _, rest = posixpath.splitext(posixpath.basename(folder))[0].partition("-")
+    return canonicalize_name(name), rest.partition("-")[0]
+
+
+def tags_of(folder: str) -> frozenset[Tag]:
+    found: set[Tag] = set()
+    for line in header_values(read_file(f"{folder}/WHEEL"), b"Tag"):
+        with suppress(ValueError):
+            found |= parse_tag(line)
+    return frozenset(found)
+
+
+def distribution_at(folder: str, is_companion: IsCompanion) -> Distribution:
+    name, version = name_and_version(folder)
+    metadata = read_file(f"{folder}/{_METADATA_FILES[posixpath.splitext(folder)[1]]}")
+    is_conda = read_file(f"{folder}/INSTALLER").strip() == b"conda"
+    return Distribution(
+        name,
+        version,
+        tags_of(folder),
+        metadata,
+        companion=is_companion(name),
+        site=posixpath.dirname(folder),
+        is_published=not (is_conda or read_file(f"{folder}/direct_url.json")),
+    )
+
+
+def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
+    """Register the packages in a folder. Files that no RECORD lists go by their top-level name."""
+    layout.tree.expose(site)
+    tops: dict[str, Distribution | None] = {}
+    for folder in metadata_folders(site):
+        found = distribution_at(folder, is_companion)
+        # One that an earlier folder of sys.path also has is never imported.
+        is_shadowed = layout.distributions.setdefault(found.name, found) is not found
+        recorded = recorded_in(os.fsdecode(read_file(f"{folder}/RECORD")))
+        for top in {relative.partition("/")[0] for relative in recorded}:
+            tops.setdefault(top, None if is_shadowed else found)
+        if not is_shadowed:
+            joined = map(f"{site}/".__add__, recorded)
+            paths = (posixpath.normpath(p) if "./" in p or "//" in p else p for p in joined)
+            layout.owners.update(zip(paths, repeat(found)))
+    present = dict.fromkeys(walk(site, layout.unreadable_folders))
+    for path in filterfalse(present.__contains__, layout.owners):
+        is_hidden = any(is_within(path, folder) for folder in layout.unreadable_folders)
+        if is_within(path, site) and not (is_hidden or os.path.lexists(host_path(path))):
+            layout.deleted[path] = layout.owners[path]
+    for path in filterfalse(layout.owners.__contains__, present):
+        top = path[len(site) + 1 :].partition("/")[0]
+        if top not in tops:
+            tops[top] = unrecorded_owner(layout, site, top, is_companion)
+        if owner := tops[top]:
+            layout.owners[path] = owner
+
+
+def unrecorded_owner(
+    layout: Layout, site: str, top: str, is_companion: IsCompanion
+) -> Distribution:
+    """The owner of `pkg/`, `pkg.libs/` or `pkg.abi3.so` when no metadata names one."""
+    name = canonicalize_name(re.split(r"(?<=.)\.", top)[0]).strip("-") or top
+    return layout.distributions.setdefault(
+        name, Distribution(name, companion=is_companion(name), site=site)
+    )
+
+
+def uninstall(layout: Layout, name: str) -> None:
+    if (old := layout.distributions.pop(name, None)) is not None:
+        for path in [path for path, owner in layout.owners.items() if owner is old]:
+            del layout.owners[path]
+            layout.deleted.pop(path, None)
+            layout.tree.remove(path)
+
+
+def recorded_in(record: str) -> list[str]:
+    """The paths of a RECORD file, without bytecode, which is half of most lists."""
+    lines = record.replace("\\", "/").splitlines()
+    with suppress(csv.Error):
+        return [
+            next(csv.reader([line]))[0] if line[0] == '"' else line.partition(",")[0]
+            for line in lines
+            if line and "/__pycache__/" not in line
+        ]
+    return []
+
+
+def walk(
+    top: str, unreadable: dict[str, str], environments: list[str] | None = None
+) -> Iterator[str]:
+    """Every file below a folder, through links. The environments within are only listed."""
+    seen = {os.path.realpath(host_path(top))}
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        try:
+            entries = {entry.name: entry for entry in os.scandir(host_path(folder))}
+        except OSError as error:
+            unreadable[folder] = f"the folder cannot be listed ({error.strerror})"
+            continue
+        if folder != top and not entries.keys().isdisjoint(_ENVIRONMENT_MARKS):
+            if environments is not None:
+                environments.append(folder)
+            continue
+        for name in sorted(entries):
+            path, entry = f"{folder}/{name}", entries[name]
+            if not os.path.isdir(entry) if entry.is_symlink() else not entry.is_dir():
+                yield path
+            elif name not in _NEVER_INSTALLED and _is_new(entry, seen):
+                pending.append(path)
+
+
+def _is_new(entry: os.DirEntry[str], seen: set[str]) -> bool:
+    """False for a link to a folder that is walked anyway, or that holds the walk itself."""
+    if not entry.is_symlink():
+        return True
+    target = os.path.realpath(entry) + os.sep
+    if any(target.startswith(s + os.sep) or s.startswith(target) for s in seen):
+        return False
+    seen.add(target.rstrip(os.sep))
+    return True

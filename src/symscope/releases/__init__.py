@@ -1,1 +1,0 @@
-"""Comparing releases: `exports`, `diff` and `bisect`."""

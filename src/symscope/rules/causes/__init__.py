@@ -1,0 +1,1 @@
+"""What several rules share to find a cause and its remedy."""

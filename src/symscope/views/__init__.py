@@ -1,1 +1,0 @@
-"""Answers that only read an analysis: `why` and `tree`."""
