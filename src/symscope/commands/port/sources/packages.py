@@ -40,7 +40,5 @@ def may_provide(project: str, module: str) -> bool:
 
 
 def lender_of(sign: str) -> str | None:
-    linked_dependencies: dict[str, str] = _data()["linked_dependencies"]
-    return next(
-        (name for name, pattern in linked_dependencies.items() if re.search(pattern, sign)), None
-    )
+    lenders: dict[str, str] = _data()["lenders"]
+    return next((name for name, pattern in lenders.items() if re.search(pattern, sign)), None)
