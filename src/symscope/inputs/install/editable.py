@@ -11,10 +11,10 @@ from itertools import pairwise
 from typing import Any
 
 from symscope.inputs.install.distribution import Distribution
-from symscope.inputs.install.installed import distribution_at, metadata_folders, walk
+from symscope.inputs.install.installed import Disk, disk_of, distribution_at, metadata_folders
 from symscope.inputs.install.layout import Layout
 from symscope.inputs.install.python_syntax import PARSE_ERRORS, parse
-from symscope.inputs.install.tree import host_path, is_within, tree_path
+from symscope.inputs.install.tree import is_within, tree_path
 
 _FINDER_IMPORT = re.compile(r"import\s+(\w*editable\w*)")
 
@@ -27,7 +27,7 @@ def follow_pth_files(layout: Layout, site: str) -> None:
         lines = _read(layout, f"{site}/{name}").decode("utf-8-sig", "replace").splitlines()
         for line in map(str.rstrip, lines):
             if finder := _FINDER_IMPORT.match(line):
-                for module, target in _mappings(_read(layout, f"{site}/{finder[1]}.py")):
+                for module, target in _mappings(layout, f"{site}/{finder[1]}.py"):
                     layout.redirects[module] = _place(site, target)
                     _adopt(layout, layout.redirects[module], owner)
             elif line and not line.startswith(("#", "import ", "import\t")):
@@ -51,8 +51,9 @@ def _extend_path(layout: Layout, folder: str, owner: Distribution | None) -> Non
     # A wheel's own .pth must not open the host to view.
     is_outside = not any(is_within(folder, site) for site in layout.site_dirs)
     is_source_tree = is_outside and not (owner and owner.wheel)
-    if is_source_tree and os.path.isdir(host_path(folder)):
-        layout.tree.expose(folder)
+    disk = disk_of(layout)
+    if is_source_tree and disk.is_dir(folder):
+        disk.show(folder, layout.tree)
     if folder in layout.import_path or not layout.tree.is_dir(folder):
         return
     layout.import_path.append(folder)
@@ -68,29 +69,31 @@ def _extend_path(layout: Layout, folder: str, owner: Distribution | None) -> Non
 
 def _project_in(layout: Layout, folder: str, lister: Distribution) -> Distribution:
     """`setup.py develop` lists all projects in one .pth, and leaves metadata beside the source."""
-    if lister.metadata or not (folders := metadata_folders(folder)):
+    disk = disk_of(layout)
+    if lister.metadata or not (folders := metadata_folders(folder, disk)):
         return lister
-    project = distribution_at(folders[0], lambda _: lister.companion)
+    project = distribution_at(folders[0], lambda _: lister.companion, disk)
     return layout.distributions.setdefault(project.name, project)
 
 
 def _adopt(layout: Layout, path: str, owner: Distribution | None) -> None:
     if owner is None or owner.wheel:
         return
-    is_folder = os.path.isdir(host_path(path))
+    disk = disk_of(layout)
+    is_folder = disk.is_dir(path)
     if is_folder and posixpath.dirname(path) in layout.import_path:
-        files = walk(path, layout.unreadable_folders)
+        files = disk.walk(path, layout.unreadable_folders)
     else:
-        layout.tree.expose(posixpath.dirname(path))
-        files = walk(path, layout.unreadable_folders) if is_folder else iter([path])
+        disk.show(posixpath.dirname(path), layout.tree)
+        files = disk.walk(path, layout.unreadable_folders) if is_folder else iter([path])
     for file in files:
         layout.owners.setdefault(file, owner)
 
 
-def _mappings(source: bytes) -> Iterator[tuple[str, str]]:
+def _mappings(layout: Layout, finder: str) -> Iterator[tuple[str, str]]:
     """Module names and their places, from the finders that the build backends write."""
     try:
-        module = parse(source)
+        module = parse(_read(layout, finder))
     except PARSE_ERRORS:
         return
     for node in ast.walk(module):
@@ -111,17 +114,18 @@ def _mappings(source: bytes) -> Iterator[tuple[str, str]]:
                     yield from _string_items(value)
                 for tops, build in pairwise(values):
                     if isinstance(tops, set) and isinstance(build, str):
-                        yield from _meson_mappings(build)
+                        yield from _meson_mappings(disk_of(layout), build)
 
 
-def _meson_mappings(build: str) -> Iterator[tuple[str, str]]:
+def _meson_mappings(disk: Disk, build: str) -> Iterator[tuple[str, str]]:
     with suppress(OSError, ValueError, AttributeError, KeyError):
-        with open(f"{build}/meson-info/intro-install_plan.json", "rb") as stream:
-            plan = json.load(stream)
+        plan = json.loads(disk.read(f"{tree_path(build)}/meson-info/intro-install_plan.json"))
         for group in plan.values():
             for source, target in group.items():
                 scheme, _, relative = target["destination"].replace("\\", "/").partition("/")
-                is_module = relative.endswith((".py", ".so", ".pyd")) or os.path.isdir(source)
+                is_module = relative.endswith((".py", ".so", ".pyd")) or disk.is_dir(
+                    tree_path(source)
+                )
                 if scheme in ("{py_platlib}", "{py_purelib}") and is_module:
                     module = relative.partition(".")[0].removesuffix("/__init__")
                     yield module.replace("/", "."), source

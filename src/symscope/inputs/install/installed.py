@@ -12,8 +12,9 @@ from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 
 from symscope.inputs.install.distribution import Distribution, header_values
+from symscope.inputs.install.files import READ_ERRORS
 from symscope.inputs.install.layout import Layout
-from symscope.inputs.install.tree import host_path, is_within
+from symscope.inputs.install.tree import Tree, host_path, is_within
 
 # Says, by normalised name, whether a package is only context for the targets.
 IsCompanion = Callable[[str], bool]
@@ -32,11 +33,87 @@ def read_file(path: str) -> bytes:
     return b""
 
 
-def metadata_folders(site: str) -> list[str]:
-    with suppress(OSError):
-        names = sorted(os.listdir(host_path(site)))
-        return [f"{site}/{name}" for name in names if name.endswith(tuple(_METADATA_FILES))]
-    return []
+class Disk:
+    """Where installed packages are read: this host's file system."""
+
+    def read(self, path: str) -> bytes:
+        return read_file(path)
+
+    def names_in(self, folder: str) -> list[str]:
+        with suppress(OSError):
+            return sorted(os.listdir(host_path(folder)))
+        return []
+
+    def is_dir(self, path: str) -> bool:
+        return os.path.isdir(host_path(path))
+
+    def has(self, path: str) -> bool:
+        return os.path.lexists(host_path(path))
+
+    def walk(self, top: str, unreadable: dict[str, str]) -> Iterator[str]:
+        return walk(top, unreadable)
+
+    def show(self, folder: str, tree: Tree) -> None:
+        tree.expose(folder)
+
+
+class RootDisk(Disk):
+    """The file system of an image or a root folder. No path or link in it leads to the host."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def read(self, path: str) -> bytes:
+        with suppress(*READ_ERRORS):
+            if file := self._tree.file(path):
+                return file.read()
+        return b""
+
+    def names_in(self, folder: str) -> list[str]:
+        return self._tree.list_dir(folder)
+
+    def is_dir(self, path: str) -> bool:
+        return self._tree.is_dir(path)
+
+    def has(self, path: str) -> bool:
+        return self._tree.locate(path) is not None
+
+    def walk(self, top: str, unreadable: dict[str, str]) -> Iterator[str]:
+        tree, pending = self._tree, [top]
+        real_top = tree.real_path(top)
+        seen = {real_top}
+        for folder in pending:
+            names = tree.list_dir(folder)
+            if folder != top and not _ENVIRONMENT_MARKS.isdisjoint(names):
+                continue
+            if cause := tree.listing_error(folder):
+                unreadable[folder] = f"the folder cannot be listed ({cause})"
+            for name in names:
+                path = f"{folder}/{name}"
+                if tree.is_file(path):
+                    yield path
+                elif name not in _NEVER_INSTALLED and tree.is_dir(path):
+                    real = tree.real_path(path)
+                    is_link = real != f"{tree.real_path(folder)}/{name}"
+                    is_walked_anyway = is_within(real, real_top) or is_within(real_top, real)
+                    if real not in seen and not (is_link and is_walked_anyway):
+                        seen.add(real)
+                        pending.append(path)
+
+    def show(self, folder: str, tree: Tree) -> None:
+        """All of it shows already."""
+
+
+HOST = Disk()
+
+
+def disk_of(layout: Layout) -> Disk:
+    return RootDisk(layout.tree) if layout.is_self_contained else HOST
+
+
+def metadata_folders(site: str, disk: Disk = HOST) -> list[str]:
+    names = disk.names_in(site)
+    return [f"{site}/{name}" for name in names if name.endswith(tuple(_METADATA_FILES))]
 
 
 def name_and_version(folder: str) -> tuple[str, str]:
@@ -44,48 +121,49 @@ def name_and_version(folder: str) -> tuple[str, str]:
     return canonicalize_name(name), rest.partition("-")[0]
 
 
-def tags_of(folder: str) -> frozenset[Tag]:
+def tags_of(folder: str, disk: Disk = HOST) -> frozenset[Tag]:
     found: set[Tag] = set()
-    for line in header_values(read_file(f"{folder}/WHEEL"), b"Tag"):
+    for line in header_values(disk.read(f"{folder}/WHEEL"), b"Tag"):
         with suppress(ValueError):
             found |= parse_tag(line)
     return frozenset(found)
 
 
-def distribution_at(folder: str, is_companion: IsCompanion) -> Distribution:
+def distribution_at(folder: str, is_companion: IsCompanion, disk: Disk = HOST) -> Distribution:
     name, version = name_and_version(folder)
-    metadata = read_file(f"{folder}/{_METADATA_FILES[posixpath.splitext(folder)[1]]}")
-    is_conda = read_file(f"{folder}/INSTALLER").strip() == b"conda"
+    metadata = disk.read(f"{folder}/{_METADATA_FILES[posixpath.splitext(folder)[1]]}")
+    is_conda = disk.read(f"{folder}/INSTALLER").strip() == b"conda"
     return Distribution(
         name,
         version,
-        tags_of(folder),
+        tags_of(folder, disk),
         metadata,
         companion=is_companion(name),
         site=posixpath.dirname(folder),
-        is_published=not (is_conda or read_file(f"{folder}/direct_url.json")),
+        is_published=not (is_conda or disk.read(f"{folder}/direct_url.json")),
     )
 
 
 def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
     """Register the packages in a folder. Files that no RECORD lists go by their top-level name."""
-    layout.tree.expose(site)
+    disk = disk_of(layout)
+    disk.show(site, layout.tree)
     tops: dict[str, Distribution | None] = {}
-    for folder in metadata_folders(site):
-        found = distribution_at(folder, is_companion)
+    for folder in metadata_folders(site, disk):
+        found = distribution_at(folder, is_companion, disk)
         # One that an earlier folder of sys.path also has is never imported.
         is_shadowed = layout.distributions.setdefault(found.name, found) is not found
-        recorded = recorded_in(os.fsdecode(read_file(f"{folder}/RECORD")))
+        recorded = recorded_in(os.fsdecode(disk.read(f"{folder}/RECORD")))
         for top in {relative.partition("/")[0] for relative in recorded}:
             tops.setdefault(top, None if is_shadowed else found)
         if not is_shadowed:
             joined = map(f"{site}/".__add__, recorded)
             paths = (posixpath.normpath(p) if "./" in p or "//" in p else p for p in joined)
             layout.owners.update(zip(paths, repeat(found)))
-    present = dict.fromkeys(walk(site, layout.unreadable_folders))
+    present = dict.fromkeys(disk.walk(site, layout.unreadable_folders))
     for path in filterfalse(present.__contains__, layout.owners):
         is_hidden = any(is_within(path, folder) for folder in layout.unreadable_folders)
-        if is_within(path, site) and not (is_hidden or os.path.lexists(host_path(path))):
+        if is_within(path, site) and not (is_hidden or disk.has(path)):
             layout.deleted[path] = layout.owners[path]
     for path in filterfalse(layout.owners.__contains__, present):
         top = path[len(site) + 1 :].partition("/")[0]

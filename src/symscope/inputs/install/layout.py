@@ -29,6 +29,8 @@ class Layout:
     owners: dict[str, Distribution] = field(default_factory=dict)  # every installed file
     deleted: dict[str, Distribution] = field(default_factory=dict)  # listed in a RECORD, and absent
     unreadable_folders: dict[str, str] = field(default_factory=dict)  # with the cause
+    # Whether its paths are those of an image or another root, and mean nothing on this host.
+    is_self_contained: bool = False
 
     @property
     def scripts_dir(self) -> str:

@@ -49,6 +49,7 @@ class Tree:
         self._ignores_case = ignores_case
         self._exposed: list[str] = []
         self._laid: dict[str, File] = {}
+        self._laid_links: dict[str, str] = {}
         self._laid_folders: dict[str, set[str]] = defaultdict(set)
         self._removed: set[str] = set()
         self.seen = Observations()
@@ -65,7 +66,7 @@ class Tree:
     def identity(self) -> object:
         """Equal for two trees that show the same, as long as the disk doesn't change."""
         laid = [file.stamp for file in self._laid.values()]
-        return self._root, self._exposed, sorted(self._removed), laid
+        return self._root, self._exposed, sorted(self._removed), laid, self._laid_links
 
     def _changed(self) -> None:
         if self._has_answered:
@@ -74,7 +75,18 @@ class Tree:
     def lay(self, path: str, file: File) -> None:
         """Put a file at a path, over whatever is there."""
         self._laid[path] = file
+        self._laid_links.pop(path, None)
         self._make_way_to(path)
+
+    def lay_link(self, path: str, target: str) -> None:
+        """Put a symbolic link at a path, over whatever is there."""
+        self._laid_links[path] = target
+        self._laid.pop(path, None)
+        self._make_way_to(path)
+
+    def lay_folder(self, path: str) -> None:
+        self._make_way_to(path)
+        self._laid_folders.setdefault(path, set())
 
     def expose(self, folder: str) -> None:
         """Show a host folder at its own path, whatever the root is."""
@@ -83,8 +95,11 @@ class Tree:
             self._make_way_to(folder)
 
     def remove(self, path: str) -> None:
-        """Hide a file on disk, as uninstalling its package would."""
+        """Hide a file, as uninstalling its package would."""
         self._removed.add(path)
+        if self._laid.pop(path, None) or self._laid_links.pop(path, None):
+            folder, name = posixpath.split(path)
+            self._laid_folders[folder].discard(name)
         self._changed()
 
     def _make_way_to(self, path: str) -> None:
@@ -145,6 +160,9 @@ class Tree:
                 return None
             name = self._folded_entries(real)[name.lower()]
         spelt, found = f"{spelt.rstrip('/')}/{name}", f"{real.rstrip('/')}/{name}"
+        if target := self._laid_links.get(found):
+            followed = self._find(posixpath.join(real, target), links + 1)
+            return followed and (spelt, followed[1])
         # The way to an exposed folder is laid, and was not listed.
         may_be_link = found in self._links or found in self._exposed or found in self._laid_folders
         on_disk = self._on_disk(found) if may_be_link and found not in self._laid else None
@@ -200,3 +218,14 @@ class Tree:
         if found:
             self._rely_on_entries(found[1])
         return sorted(self._entries(found[1])) if found else []
+
+    def listing_error(self, folder: str) -> str | None:
+        """Why a folder that seems empty cannot be listed, if that is so."""
+        real = self._on_disk(self.real_path(folder))
+        if real is None or self.list_dir(folder):
+            return None
+        try:
+            os.scandir(real + "/").close()
+        except OSError as error:
+            return error.strerror
+        return None
