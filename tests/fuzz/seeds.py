@@ -131,8 +131,8 @@ def archives(folder):
     yield from (
         path.read_bytes() for path in sorted([*folder.glob("*.a"), *folder.glob("*/*.lib")])
     )
-    yield from literals("binary/*.py", "renaming/*.py", "rules/*.py", having=r"^(_?_[ZR]|\?)\S+$")
-    text = b"".join(path.read_bytes() for path in sorted(TESTS.glob("logs/samples/**/*.log")))
+    yield from literals("binary/*.py", "commands/rename/*.py", "rules/*.py", having=r"^(_?_[ZR]|\?)\S+$")
+    text = b"".join(path.read_bytes() for path in sorted(TESTS.glob("commands/explain/samples/**/*.log")))
     yield from sorted(set(re.findall(rb"\b_[ZR]\w{6,}|\?[\w?$]+@[\w?$@]+", text)))
 
 
@@ -198,7 +198,7 @@ def links(folder):
 def requirements(folder):
     for text in literals("index/test_requirements_file.py", having=r"[-=@;]"):
         yield bundle({"requirements.txt": text, "base.txt": "a>=1"})
-    locks = literals("index/test_lock_file.py", "porting/*.py", having=r"\[\[package")
+    locks = literals("index/test_lock_file.py", "commands/port/*.py", having=r"\[\[package")
     for text in locks:
         header = b'lock-version = "1.0"\ncreated-by = "a"\n' * (b"lock-version" not in text)
         is_pylock = b"[[packages" in text
@@ -238,9 +238,9 @@ def _zipped(files):
 
 
 def logs(folder):
-    samples = [path.read_bytes() for path in sorted(TESTS.glob("logs/samples/**/*.log"))]
+    samples = [path.read_bytes() for path in sorted(TESTS.glob("commands/explain/samples/**/*.log"))]
     yield from (sample[-6000:] for sample in samples)
-    yield from literals("logs/test_*.py", having=r"\n.*\n")
+    yield from literals("commands/explain/test_*.py", having=r"\n.*\n")
     yield gzip.compress(samples[1], mtime=0)
     yield _zipped({"1_job.txt": samples[1], "job/1_step.txt": samples[2]})
     yield samples[1].decode().encode("utf-16")
@@ -259,7 +259,7 @@ def patches(folder):
         "diff --git a/a.c b/a.c\nold mode 100644\nnew mode 120000\nGIT binary patch\nliteral 0\n",
     ]
     yield from (bundle({**source, "1.patch": mail + diff, "2.patch": hunk}) for diff in diffs)
-    for text in literals("patching/*.py", having=r"(?i)upstream.status|@@ -|diff --git"):
+    for text in literals("commands/patches/*.py", having=r"(?i)upstream.status|@@ -|diff --git"):
         yield bundle({**source, "1.patch": text + b"\n" + hunk.encode()})
 
 
@@ -267,7 +267,7 @@ def sources(folder):
     meson = (
         '[build-system]\nbuild-backend = "mesonpy"\n[project]\nname = "a"\ndynamic = ["version"]'
     )
-    for text in literals("sources/test_*.py", having=r"[(\[]"):
+    for text in literals("commands/port/sources/test_*.py", having=r"[(\[]"):
         if re.search(rb"(?m)^\[[\w.-]+\]$", text):
             yield bundle({"setup.cfg" if b"[options" in text else "pyproject.toml": text})
         elif re.search(rb"(?m)_machine\.|^\s*endif$|project\('", text):

@@ -16,7 +16,6 @@ from symscope.binary.read_contents import read_contents
 from symscope.binary.read_linkable import read_linkables, read_object
 from symscope.binary.source import MalformedBinary
 from symscope.commands.exports.snapshot_file import read_snapshot
-from symscope.commands.port import locks
 from symscope.commands.port.sources.obstacles import obstacles
 from symscope.commands.port.sources.project import read_project
 from symscope.commands.port.sources.tree import SourceTree, open_source
@@ -132,8 +131,8 @@ def requirements(case, folder):
             elif name == "pylock.toml":
                 lock_file.read_lock(path, _machine(PLATFORMS[0]))
         with suppress(InputError):
-            if locks.is_lock(path):
-                locks.read_lock(path)
+            if lock_file.is_lock(path):
+                lock_file.read_locked_requirements(path)
 
 
 def logs(case, folder):

@@ -89,7 +89,7 @@ def test_the_cache_can_be_moved(tmp_path):
 
 def test_modules_needed_at_start_up_stay_light():
     code = (
-        "import sys; from symscope.index import cache_dir, progress, requirements_file, settings;"
+        "import sys; from symscope.index import progress, requirements_file, settings;"
         "sys.exit(len({'unearth', 'httpx2', 'resolvelib'} & sys.modules.keys()))"
     )
 

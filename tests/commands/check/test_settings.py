@@ -115,7 +115,9 @@ def test_a_damaged_file_that_is_not_about_symscope_is_left_alone(healthy):
 
 
 def test_an_import_order_is_tried_though_nothing_else_would_load_it(linux):
-    wheel = linux.wheel("pkg", linux.extension("pkg.tests.ext", "CALLS(absent)"))
+    plug_in = linux.library("pkg/plugin.so", "CALLS(absent)")
+    files = {"pkg/tests/ext.py": "import ctypes, pkg; ctypes.CDLL(pkg.__path__[0] + '/plugin.so')"}
+    wheel = linux.wheel("pkg", linux.extension("pkg.main"), plug_in, files=files)
     assert verdicts(symscope.check(wheel)) == []
 
     configure('import-orders = [["pkg", "pkg.tests.ext"]]')

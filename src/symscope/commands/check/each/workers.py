@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 _START = """import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = sys.argv[1:]
-from symscope.batch.workers import serve
+from symscope.commands.check.each.workers import serve
 serve()"""
 _SECONDS_TO_TIDY = 2
 _this_thread = threading.local()
