@@ -23,12 +23,15 @@ from symscope.platforms.machine import Machine, Platform, Python, System
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if name.startswith("PIP_") or name.upper().endswith(("_PROXY", "_CA_BUNDLE")):
+        if name.startswith(("PIP_", "UV_")) or name.upper().endswith(("_PROXY", "_CA_BUNDLE")):
             monkeypatch.delenv(name)
     # Loading the system's certificates is slow, and these servers have none.
     (tmp_path / "certificates").mkdir()
     monkeypatch.setenv("PIP_CERT", str(tmp_path / "certificates"))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("APPDATA", str(tmp_path / "user"))
+    monkeypatch.setenv("UV_NO_SYSTEM_CONFIG", "1")
     monkeypatch.setenv("NO_PROXY", "*")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setenv("SYMSCOPE_CACHE_DIR", str(tmp_path / "cache"))
@@ -53,13 +56,18 @@ def build_wheel(tmp_path):
 
     def build(release, tag="py3-none-any", requires=(), python=None, padding=0):
         name, version = release.split("-")[:2]
-        lines = [f"Name: {name}", f"Version: {version}"]
+        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
         lines += [f"Requires-Dist: {requirement}" for requirement in requires]
         lines += [f"Requires-Python: {python}"] if python else []
         path = tmp_path / "wheels" / f"{release}-{tag}.whl"
         path.parent.mkdir(exist_ok=True)
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr(f"{name}-{version}.dist-info/METADATA", "\n".join(lines))
+            archive.writestr(
+                f"{name}-{version}.dist-info/WHEEL",
+                f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+            )
+            archive.writestr(f"{name}-{version}.dist-info/RECORD", "")
             archive.writestr(f"{name}/data", bytes(padding))
         return path
 
@@ -70,6 +78,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, path = self.server, unquote(self.path)
         server.requests.append((self.command, path, self.headers["Range"]))
+        server.logins.append(self.headers["Authorization"])
         fault = server.faults[path].pop(0) if server.faults.get(path) else None
         kind, body = server.content(path)
         status, headers = 200, {"Content-Type": kind, **server.headers}
@@ -78,6 +87,8 @@ class Handler(BaseHTTPRequestHandler):
             return
         if server.login and self.headers["Authorization"] != server.authorization:
             status, body = 401, b""
+        elif path in server.redirects:
+            status, body, headers["Location"] = 302, b"", server.redirects[path]
         elif isinstance(fault, int) or body is None:
             status, body = fault or 404, b""
         elif self.headers["Range"] and server.ranges:
@@ -107,7 +118,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://{self.host}/simple"
         self.projects, self.files, self.faults, self.requests = {}, {}, {}, []
         self.html, self.ranges, self.login = False, True, None
-        self.headers = {}
+        self.headers, self.redirects, self.logins = {}, {}, []
         self.stopping = threading.Event()
 
     @property
@@ -160,12 +171,22 @@ class Server(ThreadingHTTPServer):
 
 
 @pytest.fixture
-def server(build_wheel):
-    with Server(build_wheel) as server:
-        threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
-        yield server
-        server.stopping.set()
-        server.shutdown()
+def start_server(build_wheel):
+    with ExitStack() as stack:
+
+        def start():
+            server = stack.enter_context(Server(build_wheel))
+            threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+            stack.callback(server.shutdown)
+            stack.callback(server.stopping.set)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
 
 
 class Recorder(Progress):

@@ -3,7 +3,7 @@ from packaging.requirements import Requirement
 
 from symscope.errors import DownloadError
 
-INSIDE = b"Name: demo\nVersion: 1.0"
+INSIDE = b"Metadata-Version: 2.1\nName: demo\nVersion: 1.0"
 
 
 def test_the_metadata_file_is_enough(server, index):

@@ -38,7 +38,8 @@ def test_nearer_files_sections_and_variables_win(configure, monkeypatch):
 
     found = effective_settings(IndexOptions())
 
-    assert (found.retries, found.timeout, found.proxy, found.pre) == (1, 3, "near", True)
+    assert (found.retries, found.timeout, found.proxy) == (1, 3, "near")
+    assert found.prereleases == {":all:": True}
 
 
 def test_a_chosen_file_replaces_the_users(configure, monkeypatch):

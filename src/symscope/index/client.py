@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +23,7 @@ from symscope.index.progress import Progress
 from symscope.index.remote_source import RemoteSource, fetched
 from symscope.index.remote_wheel import RemoteWheel, hashes_of_file
 from symscope.index.requirements_file import read_requirements
+from symscope.index.search_order import Location, Tiers
 from symscope.index.settings import IndexOptions, effective_settings
 from symscope.index.urls import as_url, is_url, local_path
 from symscope.platforms.machine import Machine
@@ -37,11 +38,11 @@ class Index:
 
     def __init__(self, options: IndexOptions, progress: Progress) -> None:
         self._settings = effective_settings(options)
-        self.pre = self._settings.pre
         self._progress = progress
         self._connection = Connection(self._settings)
         self._pool = ThreadPoolExecutor(_PAGES_AT_ONCE)
-        self._pages: dict[str, list[Future[Listing]]] = {}
+        self._pages: dict[tuple[str, Tiers], Future[list[Listing]]] = {}
+        self._flat_index = cache(partial(pages.read_links, self._connection))
         self._metadata: dict[str, bytes] = {}
 
     def __enter__(self) -> Self:
@@ -54,11 +55,12 @@ class Index:
     def prefetch(self, names: Iterable[str]) -> None:
         """Start to fetch the pages of projects that will be asked for."""
         for name in map(canonicalize_name, names):
-            if name not in self._pages:
-                self._pages[name] = self._link_pages + [
-                    self._pool.submit(pages.read_project, self._connection, index, name)
-                    for index in self._settings.indexes
-                ]
+            self._search(name, self._tiers(name, None))
+
+    def prereleases(self, name: str) -> bool | None:
+        """Whether a project's pre-releases are taken. None leaves that to the requirement."""
+        allowed = self._settings.prereleases
+        return allowed.get(canonicalize_name(name), allowed.get(":all:"))
 
     def wheels(self, name: str) -> list[RemoteWheel]:
         """Every wheel of a project, whatever its platform, yanked ones too."""
@@ -90,11 +92,19 @@ class Index:
         self, requirement: Requirement, machine: Machine, hashes: Collection[str] = ()
     ) -> Iterator[RemoteWheel]:
         """As `releases`, but it opens local wheels only as far as the caller goes."""
-        offered = self.listing(requirement.name, requirement.url).wheels
-        allowed = selection.with_hashes(offered, frozenset(hashes))
-        for wheel in selection.best_wheels(allowed, requirement.specifier, machine, pre=self.pre):
-            if selection.fits_python(self._completed(wheel).requires_python, machine):
-                yield wheel
+        pre = None if requirement.url else self.prereleases(requirement.name)
+        seen = set()
+        for listing in self._listings(requirement.name, requirement.url, machine):
+            offered = [w for w in listing.wheels if pre is not False or not w.version.is_prerelease]
+            allowed = selection.with_hashes(offered, frozenset(hashes))
+            for wheel in selection.best_wheels(
+                allowed, requirement.specifier, machine, pre=bool(pre)
+            ):
+                if wheel.version not in seen and selection.fits_python(
+                    self._completed(wheel).requires_python, machine
+                ):
+                    seen.add(wheel.version)
+                    yield wheel
 
     def constrained(
         self, requirement: Requirement, machine: Machine, constraints: Sequence[Requirement]
@@ -158,11 +168,26 @@ class Index:
         return declared
 
     def _explain(self, requirement: Requirement, machine: Machine) -> str:
-        listing = self.listing(requirement.name, requirement.url)
+        name = canonicalize_name(requirement.name)
+        listing = self.listing(name, requirement.url, machine)
         tried = selection.best_wheels(listing.wheels, requirement.specifier, machine, pre=False)
         listing.wheels = [self._completed(w) if w in tried else w for w in listing.wheels]
-        locations = self._settings.indexes + self._settings.find_links
-        return no_wheel.explain(requirement, machine, listing, locations)
+        if (
+            tried
+            and self.prereleases(name) is False
+            and all(w.version.is_prerelease for w in tried)
+        ):
+            return f"only pre-releases match {name}{requirement.specifier}, and --only-final is set"
+        indexes = [location.url for tier in self._tiers(name, machine) for location in tier]
+        reason = no_wheel.explain(
+            requirement, machine, listing, [*indexes, *self._settings.find_links]
+        )
+        if not (listing.wheels or listing.sources):
+            return ". ".join([reason, *map(str, listing.refusals)])
+        order = self._settings.order
+        if not requirement.url and len(order.tiers) > 1 and not order.falls_through:
+            reason += ". By uv's settings, only the first index that has the project counts"
+        return reason
 
     def _completed(self, wheel: RemoteWheel) -> RemoteWheel:
         """Fill in Requires-Python for a local wheel, since a folder has no page to state it."""
@@ -170,21 +195,53 @@ class Index:
             return wheel
         return replace(wheel, requires_python=requires_python_in(self.metadata(wheel)))
 
-    def listing(self, name: str, url: str | None = None) -> Listing:
+    def listing(self, name: str, url: str | None = None, machine: Machine | None = None) -> Listing:
+        """A project's files. The machine matters where uv pins the project under a marker."""
+        return Listing.of(canonicalize_name(name), self._listings(name, url, machine))
+
+    def _listings(self, name: str, url: str | None, machine: Machine | None) -> list[Listing]:
+        """In order of preference. There are several only under uv's unsafe-first-match."""
         name = canonicalize_name(name)
         if url:
-            parts = [Listing()]
+            given = Listing()
             try:
-                parts[0].add(as_url(url))
+                given.add(as_url(url))
             except ValueError:
                 raise InputError(f"{url} is not a valid URL") from None
-        else:
-            self.prefetch([name])
-            parts = [page.result() for page in self._pages[name]]
-        return Listing(
-            [wheel for part in parts for wheel in part.wheels if wheel.name == name],
-            [source for part in parts for source in part.sources if source.name == name],
-        )
+            return [Listing.of(name, [given])]
+        search = self._search(name, self._tiers(name, machine))
+        links = [page.result() for page in self._link_pages]
+        first, *others = search.result()
+        found = Listing.of(name, [*links, first])
+        asked = sum(map(len, self._tiers(name, machine)))
+        if not (found.wheels or found.sources) and len(found.refusals) == asked > 0:
+            raise found.refusals[0]
+        return [found, *others]
+
+    def _tiers(self, name: str, machine: Machine | None) -> Tiers:
+        order = self._settings.order
+        pinned = order.pinned(name, machine.markers if machine else None)
+        return (pinned,) if pinned else order.tiers
+
+    def _search(self, name: str, tiers: Tiers) -> Future[list[Listing]]:
+        if (name, tiers) not in self._pages:
+            self._pages[name, tiers] = self._pool.submit(self._ask_in_turn, name, tiers)
+        return self._pages[name, tiers]
+
+    def _ask_in_turn(self, name: str, tiers: Tiers) -> list[Listing]:
+        answers = []
+        for tier in tiers:
+            answers.append(Listing.of(name, [self._page(location, name) for location in tier]))
+            is_found = answers[-1].wheels or answers[-1].sources
+            if is_found and not self._settings.order.falls_through:
+                break
+        is_ranked = answers and self._settings.order.falls_through
+        return answers if is_ranked else [Listing.of(name, answers)]
+
+    def _page(self, location: Location, name: str) -> Listing:
+        if location.flat:
+            return self._flat_index(location.url, location.may_be_plain)
+        return pages.read_project(self._connection, location, name)
 
     @cached_property
     def _link_pages(self) -> list[Future[Listing]]:

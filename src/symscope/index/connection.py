@@ -6,15 +6,17 @@ import ssl
 import threading
 import urllib.request
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from typing import TypeVar
 
 import httpx2
-from unearth.auth import MultiDomainBasicAuth
 from unearth.collector import is_secure_origin
 from unearth.fetchers import PyPIClient
 from unearth.link import Link
 
 from symscope.errors import DownloadError, InputError
+from symscope.index.logins import Logins
+from symscope.index.search_order import Location
 from symscope.index.settings import Settings
 
 # Sizes, ranges and hashes count the file's own bytes.
@@ -23,6 +25,7 @@ UNCOMPRESSED = {"Accept-Encoding": "identity"}
 REVALIDATED = {**UNCOMPRESSED, "Cache-Control": "max-age=0"}
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 30.0
+_MOST_REDIRECTS = 30
 _Result = TypeVar("_Result")
 
 # Without a handler, logging would print unearth's warnings. Our errors say the same.
@@ -37,6 +40,8 @@ class StatusError(DownloadError):
         message = f"{url} answered {self.status} {response.reason_phrase}"
         if self.status in (401, 403):
             message += ": check the credentials in the index's URL or in your netrc file"
+        if self.status == 403:
+            message += " (some indexes give this answer for a project that they lack)"
         super().__init__(message)
 
 
@@ -64,7 +69,7 @@ class Connection:
         for attempt in range(self._settings.retries + 1):
             pause = _FIRST_PAUSE * 2**attempt
             try:
-                with self._open().stream("GET", url, headers=headers) as response:
+                with closing(self._send("GET", url, headers)) as response:
                     if response.is_success:
                         return read(response)
                     failure: DownloadError = StatusError(url, response)
@@ -88,8 +93,9 @@ class Connection:
     def head(self, url: str) -> httpx2.Response | None:
         """The response to a HEAD request, or None if it fails. Fetching the file tells why."""
         try:
-            response = self._open().head(url, headers=REVALIDATED)
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
+            response = self._send("HEAD", url, REVALIDATED)
+            response.read()
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, DownloadError):
             return None
         return response if response.is_success else None
 
@@ -105,6 +111,20 @@ class Connection:
                 f"{url} does not use HTTPS: "
                 f"set PIP_TRUSTED_HOST={link.parsed.hostname} to use it anyway"
             )
+
+    def _send(self, method: str, url: str, headers: Mapping[str, str]) -> httpx2.Response:
+        """Follow redirects one by one, since each server may have credentials of its own."""
+        client = self._open()
+        request = client.build_request(method, url, headers=headers)
+        for _ in range(_MOST_REDIRECTS):
+            response = client.send(request, stream=True)
+            if response.next_request is None:
+                return response
+            response.read()
+            request = response.next_request
+            if request.url.scheme not in ("http", "https"):
+                raise DownloadError(f"{url} redirects to a {request.url.scheme}: URL")
+        raise DownloadError(f"{url} redirects more than {_MOST_REDIRECTS} times")
 
     def _open(self) -> PyPIClient:
         with self._lock:
@@ -177,8 +197,10 @@ def _new_client(settings: Settings) -> PyPIClient:
         verify=_tls_context(settings, verify=True),
         proxy=proxy,
         timeout=settings.timeout,
-        follow_redirects=True,
-        auth=MultiDomainBasicAuth(False, settings.indexes + settings.find_links),
+        auth=Logins(
+            [*settings.order.locations, *map(Location, settings.find_links)],
+            settings.keyring_provider,
+        ),
         headers={"User-Agent": "symscope"},
     )
 

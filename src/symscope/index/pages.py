@@ -1,6 +1,7 @@
 """What an index's project page, or a --find-links folder or page, lists."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from symscope.files.overwrites import reads
 from symscope.index.connection import Connection, StatusError
 from symscope.index.remote_source import RemoteSource, source_at
 from symscope.index.remote_wheel import RemoteWheel, filename_of, preferred_hash, wheel_at
+from symscope.index.search_order import Location
 from symscope.index.urls import local_path, shown
 
 _JSON = "application/vnd.pypi.simple.v1+json"
@@ -26,6 +28,17 @@ _ACCEPT = {"Accept": f"{_JSON}, {_HTML[0]};q=0.2, {_HTML[1]};q=0.1"}
 class Listing:
     wheels: list[RemoteWheel] = field(default_factory=list)
     sources: list[RemoteSource] = field(default_factory=list)
+    # What an index said in place of a page, if that was taken to mean "no such project".
+    refusals: list[StatusError] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, name: str, parts: Sequence["Listing"]) -> "Listing":
+        """What several listings hold of one project."""
+        return cls(
+            [wheel for part in parts for wheel in part.wheels if wheel.name == name],
+            [source for part in parts for source in part.sources if source.name == name],
+            [refusal for part in parts for refusal in part.refusals],
+        )
 
     def add(self, url: str, filename: str | None = None, **details: Any) -> None:
         """Take in a file, with the fields of `RemoteWheel` that its page gives."""
@@ -36,23 +49,25 @@ class Listing:
             self.sources.append(replace(source, **own))
 
 
-def read_project(connection: Connection, index: str, name: str) -> Listing:
+def read_project(connection: Connection, index: Location, name: str) -> Listing:
     """A project's files on one index: none if the index doesn't know the project."""
-    url = f"{index}/{name}/"
+    url = f"{index.url}/{name}/"
     listing = Listing()
     if folder := local_path(url):
         if (folder / "index.html").exists():
             _add_local_page(listing, folder / "index.html")
         return read_links(connection, url) if folder.is_dir() and listing == Listing() else listing
     try:
-        _add_remote_page(listing, connection, url)
+        _add_remote_page(listing, connection, url, index.may_be_plain)
     except StatusError as error:
-        if error.status not in (404, 410):
+        if error.status in index.absent_statuses:
+            listing.refusals.append(error)
+        elif error.status not in (404, 410):
             raise
     return listing
 
 
-def read_links(connection: Connection, url: str) -> Listing:
+def read_links(connection: Connection, url: str, may_be_plain: bool = False) -> Listing:
     """The files of all projects at a --find-links location."""
     listing = Listing()
     path = local_path(url)
@@ -60,7 +75,7 @@ def read_links(connection: Connection, url: str) -> Listing:
         if is_archive_file(filename_of(url)):
             listing.add(url)
         else:
-            _add_remote_page(listing, connection, url)
+            _add_remote_page(listing, connection, url, may_be_plain)
         return listing
     try:
         path.stat()
@@ -84,12 +99,15 @@ def _add_local_page(listing: Listing, path: Path) -> None:
         raise DownloadError(f"cannot read the index page {path}: {error}") from None
 
 
-def _add_remote_page(listing: Listing, connection: Connection, url: str) -> None:
+def _add_remote_page(
+    listing: Listing, connection: Connection, url: str, may_be_plain: bool
+) -> None:
     def whole(response: httpx2.Response) -> httpx2.Response:
         response.read()
         return response
 
-    connection.require_secure(url)
+    if not may_be_plain:
+        connection.require_secure(url)
     response = connection.get(url, whole, _ACCEPT)
     kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     problem = f"{shown(url)} is not a package index page"

@@ -15,7 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from symscope.errors import InputError
 from symscope.files.overwrites import reads
-from symscope.index.remote_wheel import wheel_at
+from symscope.index.remote_wheel import algorithms_of, hashes_of_file, wheel_at
 from symscope.index.settings import IndexOptions
 from symscope.index.urls import as_url, is_url, local_path
 
@@ -90,8 +90,18 @@ class _OptionParser(argparse.ArgumentParser):
         self.add_argument("--index-url", "--pypi-url", "-i")
         self.add_argument("--no-index", action="store_true")
         self.add_argument("--pre", action="store_true")
+        for flag in ("--all-releases", "--only-final"):
+            self.add_argument(
+                flag,
+                dest="release_types",
+                action="append",
+                type=lambda value, flag=flag: (flag, value),  # type: ignore[misc]
+                default=[],
+            )
         # These steer building and installing, and we do neither.
-        self.add_argument("--prefer-binary", "--require-hashes", action="store_true")
+        self.add_argument(
+            "--prefer-binary", "--require-hashes", "--no-require-hashes", action="store_true"
+        )
         self.add_argument("--no-binary", "--only-binary", "--use-feature")
         self.add_argument("--config-settings", "-C", "--global-option", "--install-option")
 
@@ -146,6 +156,8 @@ class _Reader:
             raise _LineError("--hash has no requirement: end the line before with a backslash")
         for text in subjects:
             item = _parse_subject(text, hashed=bool(hashes))
+            if hashes and (file := _local_file(item)):
+                _verify(file, hashes)
             if isinstance(item, Path):
                 if as_constraints:
                     raise _LineError(f"a constraint needs a project's name, not the path {text}")
@@ -164,6 +176,7 @@ class _Reader:
                 options.no_index,
                 options.pre,
                 tuple(options.trusted_host),
+                tuple(options.release_types),
             )
         )
         for name in options.requirement:
@@ -201,6 +214,24 @@ def _checked_hash(text: str) -> str:
     if not _HASH.fullmatch(text.lower()):
         raise _LineError(f"--hash {text} is not a whole sha256:, sha384: or sha512: digest")
     return text.lower()
+
+
+def _local_file(item: Requirement | Path) -> Path | None:
+    """A line with a marker may name a file that only other machines have. It is verified later."""
+    if isinstance(item, Path):
+        return item
+    return local_path(item.url) if item.url and not item.marker else None
+
+
+def _verify(path: Path, allowed: frozenset[str]) -> None:
+    if path.exists() and not path.is_file():
+        raise _LineError(f"--hash cannot be verified for {path}, which is not a file")
+    try:
+        actual = hashes_of_file(path, algorithms_of(allowed))
+    except OSError as error:
+        raise _LineError(f"cannot read {path}: {error.strerror}") from None
+    if allowed.isdisjoint(actual):
+        raise _LineError(f"{path} has the wrong hash: expected {min(allowed)}, got {min(actual)}")
 
 
 def _parse_subject(text: str, *, hashed: bool) -> Requirement | Path:

@@ -1,18 +1,22 @@
-"""Where to look for wheels and how to connect: the user's options on top of pip's settings."""
+"""Where to look for wheels and how to connect: the user's options on top of pip's and uv's."""
 
 import configparser
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import platformdirs
 
 from symscope.errors import InputError
 from symscope.files.overwrites import reads
+from symscope.index.search_order import Location, SearchOrder
 from symscope.index.urls import as_url, is_url, local_path
+
+if TYPE_CHECKING:
+    from symscope.index.uv_settings import UvSettings
 
 PYPI = "https://pypi.org/simple"
 # A later section overrides an earlier one, whichever files they are in.
@@ -33,6 +37,8 @@ class IndexOptions:
     no_index: bool = False
     pre: bool = False
     trusted_hosts: tuple[str, ...] = ()
+    # Each `--all-releases` or `--only-final`, with its value, in the order given.
+    release_types: tuple[tuple[str, str], ...] = ()
 
     def merged(self, other: "IndexOptions") -> "IndexOptions":
         """Both sets of options. Where each names a main index, `other` wins."""
@@ -43,6 +49,7 @@ class IndexOptions:
             self.no_index or other.no_index,
             self.pre or other.pre,
             tuple(dict.fromkeys(self.trusted_hosts + other.trusted_hosts)),
+            self.release_types + other.release_types,
         )
 
 
@@ -50,9 +57,11 @@ class IndexOptions:
 class Settings:
     """The settings in effect. Indexes and links are URLs, which may hold credentials."""
 
-    indexes: tuple[str, ...]
+    order: SearchOrder
     find_links: tuple[str, ...]
-    pre: bool
+    # By project, or for ":all:": whether pre-releases are taken always, or never.
+    prereleases: dict[str, bool]
+    keyring_provider: str
     trusted_hosts: tuple[str, ...]
     cert: str | None
     client_cert: str | None
@@ -61,14 +70,21 @@ class Settings:
     retries: int
     constraint_files: tuple[str, ...]
 
+    @property
+    def indexes(self) -> tuple[str, ...]:
+        return tuple(location.url for tier in self.order.tiers for location in tier)
+
 
 def effective_settings(options: IndexOptions) -> Settings:
-    """Lay `options` over pip's configuration files and environment variables."""
+    """Lay `options` over pip's and uv's configuration files and environment variables."""
+    from symscope.index.uv_settings import uv_settings  # slow to import, and a wheel needs none
+
     for index in filter(None, (options.index_url, *options.extra_index_urls)):
         folder = local_path(as_url(index))
         if folder and not folder.is_dir():
             raise InputError(f"the index {index} is not a URL or a folder")
     pip = _pip_settings()
+    uv = uv_settings(Path(os.path.abspath(os.getenv("UV_PROJECT", ""))))
 
     def words(key: str) -> tuple[str, ...]:
         return tuple(pip.get(key, "").split())
@@ -79,20 +95,22 @@ def effective_settings(options: IndexOptions) -> Settings:
         except (KeyError, ValueError):
             raise InputError(f"pip's setting {key} has the invalid value {pip[key]!r}") from None
 
-    options = IndexOptions(
+    configured = IndexOptions(
         pip.get("index-url"),
         words("extra-index-url"),
         # pip passes over a configured folder that is absent, so such settings linger.
-        tuple(link for link in words("find-links") if _may_exist(link)),
-        parsed("no-index", _TRUTH.__getitem__, False),
+        (*filter(_may_exist, words("find-links")), *uv.find_links),
+        parsed("no-index", _TRUTH.__getitem__, False) or uv.no_index,
         parsed("pre", _TRUTH.__getitem__, False),
-        words("trusted-host"),
-    ).merged(options)
-    indexes = () if options.no_index else (options.index_url or PYPI, *options.extra_index_urls)
+        (*words("trusted-host"), *uv.insecure_hosts),
+        tuple((f"--{key}", v) for key in ("all-releases", "only-final") for v in words(key)),
+    )
+    given, options = options, configured.merged(options)
     return Settings(
-        indexes=tuple(dict.fromkeys(as_url(index).rstrip("/") for index in indexes)),
+        order=SearchOrder(()) if options.no_index else _search_order(given, configured, uv),
         find_links=tuple(dict.fromkeys(map(as_url, options.find_links))),
-        pre=options.pre,
+        prereleases=_prereleases(options),
+        keyring_provider=uv.keyring_provider or pip.get("keyring-provider", "auto"),
         trusted_hosts=options.trusted_hosts,
         cert=pip.get("cert") or os.getenv("REQUESTS_CA_BUNDLE") or os.getenv("CURL_CA_BUNDLE"),
         client_cert=pip.get("client-cert"),
@@ -101,6 +119,49 @@ def effective_settings(options: IndexOptions) -> Settings:
         retries=max(0, parsed("retries", int, 5)),
         constraint_files=words("constraint"),
     )
+
+
+def _search_order(given: IndexOptions, pip: IndexOptions, uv: "UvSettings") -> SearchOrder:
+    """pip's way, unless uv's settings name an index. Then pip's indexes only stand in for PyPI."""
+    from symscope.index.uv_settings import uv_location
+
+    def urls(*places: str) -> list[str]:
+        return list(dict.fromkeys(as_url(place).rstrip("/") for place in places))
+
+    def as_pip(options: IndexOptions) -> tuple[Location, ...]:
+        places = urls(options.index_url or PYPI, *options.extra_index_urls)
+        # PyTorch's index, like any in an S3 bucket, answers 403 for a project that it lacks.
+        return tuple(Location(url, absent_statuses=frozenset([403])) for url in places)
+
+    default = next((index for index in uv.indexes if index.default), None)
+    first = [index.location for index in uv.indexes if not (index.default or index.explicit)]
+    if not (default or first):
+        return SearchOrder((as_pip(pip.merged(given)),), uv.pins)
+    last: tuple[Location, ...]
+    if default and not given.index_url:
+        last = () if default.explicit else (default.location,)
+    else:
+        last = as_pip(pip.merged(replace(given, extra_index_urls=())))
+    first = [*map(uv_location, urls(*given.extra_index_urls)), *first]
+    if uv.strategy == "unsafe-best-match":
+        return SearchOrder(((*first, *last),), uv.pins)
+    tiers = (*((location,) for location in first), last)
+    return SearchOrder(tiers, uv.pins, falls_through=uv.strategy == "unsafe-first-match")
+
+
+def _prereleases(options: IndexOptions) -> dict[str, bool]:
+    from packaging.utils import canonicalize_name
+
+    allowed = {":all:": True} if options.pre else {}
+    for flag, value in options.release_types:
+        allows = flag == "--all-releases"
+        for name in value.split(","):
+            if name == ":none:":
+                allowed = {key: other for key, other in allowed.items() if other != allows}
+            else:
+                allowed = {} if name == ":all:" else allowed
+                allowed[canonicalize_name(name)] = allows
+    return allowed
 
 
 def _may_exist(location: str) -> bool:

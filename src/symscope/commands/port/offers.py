@@ -102,7 +102,7 @@ class Offers:
     def _find_releases(
         self, name: str, specifier: SpecifierSet, url: str | None, machine: Machine
     ) -> list[Release]:
-        listing = self.index.listing(name, url)
+        listing = self.index.listing(name, url, machine)
         files: list[RemoteWheel | RemoteSource] = [*listing.wheels, *listing.sources]
         by_version: dict[Version, list[RemoteWheel | RemoteSource]] = {}
         for file in files:
@@ -113,7 +113,8 @@ class Offers:
         wanted.specifier, wanted.url = specifier, url
         fitting = {wheel.version: wheel for wheel in self.index.candidates(wanted, machine)}
         found = []
-        for version in sorted(specifier.filter(by_version, self.index.pre or None), reverse=True):
+        versions = specifier.filter(by_version, None if url else self.index.prereleases(name))
+        for version in sorted(versions, reverse=True):
             own = by_version[version]
             wheels = [file for file in own if isinstance(file, RemoteWheel)]
             source = next((file for file in own if isinstance(file, RemoteSource)), None)

@@ -25,6 +25,7 @@ class ListedRequirement:
             "--constraint": [constraints.name],
         }
         lines = [f'{flag} "{value}"' for flag, values in valued.items() for value in values]
+        lines += [f'{flag} "{value}"' for flag, value in index.release_types]
         lines += ["--no-index"] * index.no_index + ["--pre"] * index.pre
         lines.append(" --hash=".join([self.requirement, *self.hashes]))
         path = folder / "requirements.txt"
