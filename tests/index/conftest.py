@@ -6,7 +6,7 @@ import json
 import os
 import threading
 import zipfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote, unquote
@@ -170,23 +170,25 @@ class Server(ThreadingHTTPServer):
         """Clients hang up on answers that they don't want."""
 
 
+@contextmanager
+def serving(build_wheel):
+    with Server(build_wheel) as server:
+        threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+        yield server
+        server.stopping.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def server(build_wheel):
+    with serving(build_wheel) as server:
+        yield server
+
+
 @pytest.fixture
 def start_server(build_wheel):
     with ExitStack() as stack:
-
-        def start():
-            server = stack.enter_context(Server(build_wheel))
-            threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
-            stack.callback(server.shutdown)
-            stack.callback(server.stopping.set)
-            return server
-
-        yield start
-
-
-@pytest.fixture
-def server(start_server):
-    return start_server()
+        yield lambda: stack.enter_context(serving(build_wheel))
 
 
 class Recorder(Progress):
