@@ -3,7 +3,7 @@ description: Find the symbol clashes and missing libraries that will break your 
 
 inputs:
   targets:
-    description: What to check, one on each line. Globs are expanded.
+    description: What to check, one on each line, such as wheels, a lock file or a saved image. Globs are expanded.
     default: dist/*.whl
   command:
     description: check, licenses, link or patches

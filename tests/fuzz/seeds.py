@@ -131,8 +131,12 @@ def archives(folder):
     yield from (
         path.read_bytes() for path in sorted([*folder.glob("*.a"), *folder.glob("*/*.lib")])
     )
-    yield from literals("binary/*.py", "commands/rename/*.py", "rules/*.py", having=r"^(_?_[ZR]|\?)\S+$")
-    text = b"".join(path.read_bytes() for path in sorted(TESTS.glob("commands/explain/samples/**/*.log")))
+    yield from literals(
+        "binary/*.py", "commands/rename/*.py", "rules/*.py", having=r"^(_?_[ZR]|\?)\S+$"
+    )
+    text = b"".join(
+        path.read_bytes() for path in sorted(TESTS.glob("commands/explain/samples/**/*.log"))
+    )
     yield from sorted(set(re.findall(rb"\b_[ZR]\w{6,}|\?[\w?$]+@[\w?$@]+", text)))
 
 
@@ -238,7 +242,9 @@ def _zipped(files):
 
 
 def logs(folder):
-    samples = [path.read_bytes() for path in sorted(TESTS.glob("commands/explain/samples/**/*.log"))]
+    samples = [
+        path.read_bytes() for path in sorted(TESTS.glob("commands/explain/samples/**/*.log"))
+    ]
     yield from (sample[-6000:] for sample in samples)
     yield from literals("commands/explain/test_*.py", having=r"\n.*\n")
     yield gzip.compress(samples[1], mtime=0)

@@ -11,6 +11,7 @@ from cibuildwheel.options import CommandLineArguments, Options
 from cibuildwheel.util.helpers import prepare_command
 
 from tests.integrations.installs import PATCH, ROOT
+from tests.support.locks import write_uv_lock
 from tests.support.tools import run, tool
 
 PROJECT = """
@@ -22,8 +23,8 @@ target_link_libraries(app second ${MORE})
 
 
 def test_the_hook_refuses_an_untagged_patch(recipe):
-    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    (used,) = yaml.safe_load(recipe("repos:"))["repos"][0]["hooks"]
+    hook, _ = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    used, _ = yaml.safe_load(recipe("repos:"))["repos"][0]["hooks"]
     Path("good.patch").write_text(PATCH)
     Path("bad.diff").write_text(PATCH.partition("\n")[2])
 
@@ -33,6 +34,21 @@ def test_the_hook_refuses_an_untagged_patch(recipe):
 
     assert used["id"] == hook["id"]
     assert (status("good.patch"), status("bad.diff")) == (0, 1)
+
+
+def test_the_hook_and_the_action_gate_a_lock_for_another_system(recipe, wheels):
+    _, hook = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    _, used = yaml.safe_load(recipe("repos:"))["repos"][0]["hooks"]
+    step = yaml.safe_load(recipe("pull_request:"))["jobs"]["lock"]["steps"][-1]["with"]
+    names = [wheel.name.partition("-")[0] for wheel in wheels[:2]]
+    write_uv_lock(Path(), names, wheels[0].parent)
+
+    by_hook = run(*shlex.split(hook["entry"]), *used["args"], "uv.lock", check=False)
+    by_action = run("symscope", "check", *step["options"].split(), step["targets"], check=False)
+
+    assert (used["id"], bool(re.search(hook["files"], "api/uv.lock"))) == (hook["id"], True)
+    for done in (by_hook, by_action):
+        assert (done.returncode, "error[split-library]" in done.stdout) == (1, True), done.stderr
 
 
 def test_cibuildwheel_reads_the_recipe_and_its_command_gates_a_wheel(recipe, wheels, monkeypatch):

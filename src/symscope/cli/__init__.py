@@ -79,8 +79,8 @@ class _Commands(click.Group):
 def symscope() -> None:
     """Say which definition each native symbol binds to, what will break, and how to fix it.
 
-    A TARGET is a wheel, an environment, a folder, one binary, a pylock.toml, a script, or a
-    requirement such as torch==2.8.0.
+    A TARGET is a wheel, an environment, a project, a lock file, a saved image, a conda package, a
+    folder, one binary, a script, or a requirement such as torch==2.8.0.
     """
 
 

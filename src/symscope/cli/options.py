@@ -61,6 +61,21 @@ requirement_option = click.option(
     help="A requirements file.",
 )
 
+_project_options = _together(
+    click.option("--extra", "extras", metavar="NAME", multiple=True, help="A project's extra too."),
+    click.option("--group", "groups", metavar="NAME", multiple=True, help="A project's group too."),
+    click.option("--all-extras", is_flag=True, help="All of a project's extras."),
+    click.option("--all-groups", is_flag=True, help="All of a project's dependency groups."),
+    click.option(
+        "--no-default-groups",
+        "default_groups",
+        flag_value=False,
+        default=True,
+        help="Only the groups that are named.",
+    ),
+    click.option("--all-platforms", is_flag=True, help="Every platform that a lock is for."),
+)
+
 target_options = _together(
     click.argument("targets", metavar="[TARGET]...", nargs=-1),
     click.option(
@@ -74,6 +89,7 @@ target_options = _together(
     requirement_option,
     click.option("--deps", is_flag=True, help="Also download the dependencies, as --with."),
     click.option("--sysroot", metavar="DIR", help="The system libraries of a foreign environment."),
+    _project_options,
     machine_options,
 )
 

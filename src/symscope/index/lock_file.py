@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -52,14 +52,26 @@ def read_locked_requirements(path: Path) -> LockedRequirements:
     return _load(path, lambda document: _requirements_of(_packages_in(document)))
 
 
-def read_lock(path: Path, machine: Machine) -> Locked:
+def read_lock(
+    path: Path,
+    machine: Machine,
+    extras: Collection[str] = (),
+    groups: Collection[str] | None = None,
+) -> Locked:
     lock = _load(path, pylock.Pylock.from_dict)
     # Given neither a fitting wheel nor a source, `select` would give up on the whole lock.
     stand_in = pylock.PackageSdist(hashes={})
     lock = replace(lock, packages=[replace(p, sdist=p.sdist or stand_in) for p in lock.packages])
     environment = cast("Environment", machine.markers)
     try:
-        selected = list(lock.select(environment=environment, tags=machine.wheel_tags))
+        selected = list(
+            lock.select(
+                environment=environment,
+                tags=machine.wheel_tags,
+                extras=extras,
+                dependency_groups=groups,
+            )
+        )
     except pylock.PylockSelectError as error:
         raise InputError(
             f"{path} does not fit {machine}: {error}. Pass --platform or --python"

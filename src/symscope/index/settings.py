@@ -12,7 +12,7 @@ import platformdirs
 
 from symscope.errors import InputError
 from symscope.files.overwrites import reads
-from symscope.index.search_order import Location, SearchOrder
+from symscope.index.search_order import Location, Pin, SearchOrder
 from symscope.index.urls import as_url, is_url, local_path
 
 if TYPE_CHECKING:
@@ -39,6 +39,11 @@ class IndexOptions:
     trusted_hosts: tuple[str, ...] = ()
     # Each `--all-releases` or `--only-final`, with its value, in the order given.
     release_types: tuple[tuple[str, str], ...] = ()
+    # Of a project that is a target: its folder, whose uv settings apply in place of the current
+    # folder's; the extras and groups that are installed; and the packages with their own index.
+    project: Path | None = None
+    project_parts: frozenset[str] | None = None
+    pins: tuple[tuple[str, Pin], ...] = ()
 
     def merged(self, other: "IndexOptions") -> "IndexOptions":
         """Both sets of options. Where each names a main index, `other` wins."""
@@ -50,6 +55,9 @@ class IndexOptions:
             self.pre or other.pre,
             tuple(dict.fromkeys(self.trusted_hosts + other.trusted_hosts)),
             self.release_types + other.release_types,
+            other.project or self.project,
+            other.project_parts if other.project else self.project_parts,
+            self.pins + other.pins,
         )
 
 
@@ -84,7 +92,11 @@ def effective_settings(options: IndexOptions) -> Settings:
         if folder and not folder.is_dir():
             raise InputError(f"the index {index} is not a URL or a folder")
     pip = _pip_settings()
-    uv = uv_settings(Path(os.path.abspath(os.getenv("UV_PROJECT", ""))))
+    chosen = os.getenv("UV_PROJECT", "")
+    folder = Path(os.path.abspath(options.project or chosen))
+    uv = uv_settings(folder, options.project_parts)
+    for name, pin in options.pins:
+        uv.pins[name] = (*uv.pins.get(name, ()), pin)
 
     def words(key: str) -> tuple[str, ...]:
         return tuple(pip.get(key, "").split())

@@ -78,7 +78,7 @@ class _Table:
         return InputError(f"{self.origin}: uv's settings are invalid: {problem}")
 
 
-def uv_settings(folder: Path) -> UvSettings:
+def uv_settings(folder: Path, parts: frozenset[str] | None = None) -> UvSettings:
     """The settings that uv would have in `folder`. A fault in them never falls back to PyPI."""
     projects = [] if _is_set("UV_NO_CONFIG") else _projects(folder)
     files = _files(projects[-1].folder if projects else folder)
@@ -96,7 +96,7 @@ def uv_settings(folder: Path) -> UvSettings:
     ignores_sources = _is_set("UV_NO_SOURCES") or first("no-sources", bool)
     return UvSettings(
         indexes=list(by_name.values()),
-        pins={} if ignores_sources else _pins(projects, layers[0]),
+        pins={} if ignores_sources else _pins(projects, layers[0], parts),
         find_links=[at.url(link) for at in layers for link in at.each("find-links", str)],
         no_index=bool(first("no-index", bool)),
         strategy=strategy,
@@ -178,7 +178,9 @@ def _with_login(url: str, name: str | None) -> str:
     return parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}").geturl()
 
 
-def _pins(projects: list[_Table], variables: _Table) -> dict[str, tuple[Pin, ...]]:
+def _pins(
+    projects: list[_Table], variables: _Table, parts: frozenset[str] | None
+) -> dict[str, tuple[Pin, ...]]:
     """[tool.uv.sources]. A workspace's member overrides its root."""
     tables = [table for source in (variables, *projects) for table in source.tables("index")]
     indexes = {index.name: index.location for index in map(_index, reversed(tables))}
@@ -187,7 +189,11 @@ def _pins(projects: list[_Table], variables: _Table) -> dict[str, tuple[Pin, ...
         sources = project.table("sources")
         for name, value in sources.values.items():
             entries = sources.tables(name) if isinstance(value, list) else [sources.table(name)]
-            # Which extras and groups are installed is not known, so their entries come last.
+            if parts is not None:
+                named = [e.get("extra", str) or e.get("group", str) for e in entries]
+                pairs = zip(entries, named, strict=True)
+                entries = [e for e, part in pairs if not part or canonicalize_name(part) in parts]
+            # Where it is not known which extras and groups are installed, their entries come last.
             entries.sort(key=lambda entry: bool(entry.values.keys() & {"extra", "group"}))
             pins[str(canonicalize_name(name))] = tuple(
                 _pin(entry, indexes) for entry in entries if "index" in entry.values

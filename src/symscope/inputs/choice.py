@@ -15,6 +15,7 @@ from symscope.inputs.install.layout import Layout, empty_layout
 from symscope.inputs.install.model import Install
 from symscope.inputs.install.tree import Tree, tree_path
 from symscope.inputs.install.wheel import Wheel
+from symscope.inputs.locked_machines import machines_for
 from symscope.inputs.setting import Setting, interpreter_of
 from symscope.platforms.machine import Machine, Platform, Python, System, host_platform, host_python
 
@@ -32,6 +33,12 @@ class Choice:
         targets = self.setting.targets
         if targets.environment:
             return [self.machine_of(targets.environment)]
+        if targets.locks and not (targets.is_on_disk or self._told_platforms()):
+            lists, every = (
+                [lock.packages for lock in targets.locks],
+                targets.selection.all_platforms,
+            )
+            return machines_for(lists, self.platforms, self.python, every)
         downloads = targets.requirements or targets.locks
         fallback = Machine(host_platform(), host_python()) if downloads else _NEUTRAL
         return [

@@ -8,7 +8,6 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from symscope.index.client import Index
-from symscope.index.lock_file import read_lock
 from symscope.index.progress import Progress
 from symscope.index.remote_wheel import RemoteWheel
 from symscope.index.resolve import Present, resolve
@@ -59,7 +58,7 @@ def _choose(
         chosen.setdefault(wheel.url, (wheel, companion))
 
     for lock in targets.locks:
-        locked = read_lock(lock.path, machine)
+        locked = lock.packages.wheels_for(machine, index)
         unavailable |= locked.unavailable
         for wheel in locked.wheels:
             choose(wheel, lock.companion)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
@@ -27,10 +28,22 @@ from symscope.inputs.install.installed import metadata_folders, name_and_version
 from symscope.inputs.install.model import Install
 from symscope.inputs.install.tree import host_path, tree_path
 from symscope.inputs.install.wheel import ForeignWheel, Wheel
+from symscope.inputs.rooted import Rooted, chosen_pythons
 from symscope.inputs.setting import Setting
 from symscope.inputs.targets import Selection, sort_targets
 from symscope.inputs.targets.model import Wanted
 from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
+
+
+class Plan(NamedTuple):
+    """What one install is made of."""
+
+    setting: Setting
+    machine: Machine
+    wheels: list[Wheel]
+
+    def install(self) -> Install:
+        return self.setting.install(self.machine, self.wheels)
 
 
 class Inputs:
@@ -43,10 +56,10 @@ class Inputs:
         reads(*filter(None, [selection.sysroot]))
         platforms = parse_platform(selection.platform) if selection.platform else ()
         python, named = parse_python(selection.python or ""), None
-        if selection.python and not python:
+        self.targets = sort_targets(selection)
+        if selection.python and not python and not self.targets.roots:
             named = environment_of_interpreter(selection.python)
             python = named.python
-        self.targets = sort_targets(selection)
         # What was asked for and could not be analysed, each with the reason.
         self.left_out: dict[str, str] = {}
         self._setting = Setting(
@@ -56,7 +69,11 @@ class Inputs:
             has_fixed_floor=any(platform.release for platform in platforms),
         )
         self._choice = Choice(self._setting, platforms, python)
-        self._settle_environment(named)
+        self._rooted: list[Rooted] = []
+        if self.targets.roots:
+            self._rooted = chosen_pythons(self.targets, self._setting.reader, platforms)
+        else:
+            self._settle_environment(named)
 
     def __iter__(self) -> Iterator[Install]:
         is_empty = True
@@ -78,18 +95,34 @@ class Inputs:
             self.left_out[selection.targets[0]] = str(error)
 
     def _installs(self) -> Iterator[Install]:
+        return (plan.install() for plan in self.plans())
+
+    def plans(self) -> Iterator[Plan]:
+        """Each downloads what it needs when its turn comes."""
         targets = self.targets
         has_more_than_wheels = targets.is_on_disk or targets.requirements or targets.locks
-        plans: dict[Machine, list[Wheel]] = {}
-        tags = {wheel: self._choice.tags_of(wheel) for wheel in targets.wheels}
-        for machine in self._choice.machines():
-            wheels = [wheel for wheel in targets.wheels if machines.fits(tags[wheel], machine)]
-            if has_more_than_wheels or any(targets.scripts or not w.companion for w in wheels):
-                plans[machine] = wheels
-        self._account_for_unused_wheels(plans)
-        for machine, wheels in plans.items():
-            for together in machines.installable_sets([*wheels, *self._fetch(machine, wheels)]):
-                yield self._setting.install(machine, together)
+        plans = [
+            plan
+            for plan in self._local_plans()
+            if has_more_than_wheels
+            or plan.setting.rooted
+            or any(targets.scripts or not wheel.companion for wheel in plan.wheels)
+        ]
+        self._account_for_unused_wheels({plan.machine: plan.wheels for plan in plans})
+        for plan in plans:
+            for together in machines.installable_sets([*plan.wheels, *self._fetch(plan)]):
+                yield plan._replace(wheels=together)
+
+    def _local_plans(self) -> Iterator[Plan]:
+        """One for each machine, with the given wheels that fit it."""
+        tags = {wheel: self._choice.tags_of(wheel) for wheel in self.targets.wheels}
+        places = [
+            (replace(self._setting, rooted=rooted), rooted.machine) for rooted in self._rooted
+        ]
+        for setting, machine in places or [(self._setting, m) for m in self._choice.machines()]:
+            if setting.rooted:
+                machine = replace(machine, platform=machine.platform.without_release())
+            yield Plan(setting, machine, [w for w in tags if machines.fits(tags[w], machine)])
 
     def _settle_environment(self, named: Environment | None) -> None:
         """Decide whether the user's environment takes part, and which of its packages are meant."""
@@ -165,32 +198,34 @@ class Inputs:
         """What the requirements, locks and dependencies stand for now, on each machine."""
         from symscope.inputs.downloads import resolution
 
-        found = []
-        for machine in self._choice.machines():
-            own = [
-                w for w in self.targets.wheels if machines.fits(self._choice.tags_of(w), machine)
-            ]
-            found += resolution(self.targets, *self._request(machine, own))
-        return found
+        requests = map(self._request, self._local_plans())
+        return [item for request in requests for item in resolution(self.targets, *request)]
 
-    def _request(
-        self, machine: Machine, wheels: Sequence[Wheel]
-    ) -> tuple[Machine, Iterable[Distribution] | None]:
+    def download_machine(self, plan: Plan) -> Machine:
+        """The plan's machine with its release, where that limits which wheels install."""
+        if plan.setting.rooted:
+            return plan.setting.rooted.machine
+        is_host = plan.machine.platform == host_platform().without_release()
+        if is_host and not self._choice.platforms:
+            return replace(plan.machine, platform=host_platform())
+        return plan.machine
+
+    def _request(self, plan: Plan) -> tuple[Machine, Iterable[Distribution] | None]:
         """The machine to download for and, with `--deps`, the packages that are at hand."""
         at_hand = None
         if self._selection.deps:
-            at_hand = self._setting.layout(machine, wheels).distributions.values()
-        if not self._choice.platforms and machine.platform == host_platform().without_release():
-            machine = replace(machine, platform=host_platform())
-        return machine, at_hand
+            installed = plan.setting.layout(plan.machine, plan.wheels).distributions.values()
+            # A conda package's dependencies are no names on a Python index.
+            at_hand = [replace(d, metadata=b"") if d.conda else d for d in installed]
+        return self.download_machine(plan), at_hand
 
-    def _fetch(self, machine: Machine, wheels: Sequence[Wheel]) -> list[Wheel]:
+    def _fetch(self, plan: Plan) -> list[Wheel]:
         targets = self.targets
         if not (targets.requirements or targets.locks or self._selection.deps):
             return []
         from symscope.inputs.downloads import download  # the HTTP stack is slow to import
 
-        downloaded = download(targets, *self._request(machine, wheels), listener.get(Progress()))
+        downloaded = download(targets, *self._request(plan), listener.get(Progress()))
         self.left_out |= downloaded.unavailable
         for wheel in downloaded.wheels:
             wheel.verify()

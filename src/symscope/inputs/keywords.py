@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TypedDict, cast
 
+from symscope.index.parts import Parts
 from symscope.index.settings import IndexOptions
 from symscope.inputs.targets import Selection
 
@@ -31,6 +32,12 @@ class Options(MachineOptions, total=False):
     requirements: Targets
     deps: bool
     sysroot: Target | None
+    extras: str | Iterable[str]
+    groups: str | Iterable[str]
+    all_extras: bool
+    all_groups: bool
+    default_groups: bool
+    all_platforms: bool
 
 
 def selection_of(targets: Targets, options: Options) -> Selection:
@@ -52,6 +59,14 @@ def selection_of(targets: Targets, options: Options) -> Selection:
             options.get("no_index", False),
         ),
         cache=options.get("cache", True),
+        parts=Parts(
+            strings(options.get("extras", ())),
+            strings(options.get("groups", ())),
+            options.get("all_extras", False),
+            options.get("all_groups", False),
+            options.get("default_groups", True),
+        ),
+        all_platforms=options.get("all_platforms", False),
     )
 
 

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 
 from packaging.tags import Tag
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from symscope.binary.model import Format, Image, Kind
 from symscope.inputs.install.wheel import Wheel
@@ -74,12 +75,18 @@ def _oldest_python(tags: Iterable[Tag]) -> Python:
 def installable_sets(wheels: Sequence[Wheel]) -> list[list[Wheel]]:
     """Split wheels for one machine so that no set has two of one project."""
     projects = defaultdict(list)
-    for wheel in sorted(wheels, key=lambda w: (w.name, Version(w.version), w.path)):
+    for wheel in sorted(wheels, key=lambda w: (w.name, _in_order(w.version), w.path)):
         projects[wheel.name].append(wheel)
     # A target replaces a companion of the same project.
     rivals = [[w for w in own if not w.companion] or own for own in projects.values()]
     count = max(map(len, rivals), default=1)
     return [[own[min(index, len(own) - 1)] for own in rivals] for index in range(count)]
+
+
+def _in_order(version: str) -> Version:
+    with suppress(InvalidVersion):  # conda has others, such as 9e
+        return Version(version)
+    return Version("0")
 
 
 def platform_of_image(image: Image) -> Platform | None:

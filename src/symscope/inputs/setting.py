@@ -16,6 +16,7 @@ from symscope.inputs.install.layout import Layout, empty_layout
 from symscope.inputs.install.model import Binary, Install
 from symscope.inputs.install.tree import Tree, host_path, is_within, tree_path
 from symscope.inputs.install.wheel import Wheel
+from symscope.inputs.rooted import Rooted
 from symscope.inputs.targets import Targets
 from symscope.platforms.machine import Machine, System, host_platform
 
@@ -36,9 +37,12 @@ class Setting:
     has_fixed_floor: bool
     # The installed packages that answer a requirement, and whether each is only a companion.
     stand_ins: dict[str, bool] = field(default_factory=dict)
+    rooted: Rooted | None = None  # the Python of an image or a root folder
 
     def layout(self, machine: Machine, wheels: Sequence[Wheel]) -> Layout:
-        if self.targets.is_on_disk:
+        if self.rooted:
+            layout = _root_layout(self.rooted, machine)
+        elif self.targets.is_on_disk:
             layout = self._disk_layout(machine)
         else:
             layout = empty_layout(machine, self.sysroot)
@@ -72,6 +76,8 @@ class Setting:
             downloads_by_name=targets.downloads_by_name,
             named_paths=tuple(map(tree_path, (*named, *targets.packages_in_environment))),
         )
+        if self.rooted:
+            _settle_in_root(install, self.rooted)
         if uses_host and platform.system in _LIBRARY_PATH:
             folders = os.getenv(_LIBRARY_PATH[platform.system], "").split(":")
             install.library_path = tuple(map(tree_path, filter(None, folders)))
@@ -108,6 +114,27 @@ class Setting:
 
     def _is_context(self, name: str) -> bool:
         return not self.targets.whole_environment and self.stand_ins.get(name, True)
+
+
+def _root_layout(rooted: Rooted, machine: Machine) -> Layout:
+    root, python, _ = rooted
+    sites = list(python.site_dirs)
+    import_path = [*python.more_import_path, *sites]
+    layout = Layout(machine, root.new_tree(), python.prefix, python.base_prefix, sites, import_path)
+    layout.is_self_contained = True
+    for site in filter(layout.tree.is_dir, sites):
+        add_folder(layout, site, _always(root.companion))
+    return layout
+
+
+def _settle_in_root(install: Install, rooted: Rooted) -> None:
+    root, python, _ = rooted
+    install.root = root.target
+    install.has_real_system = install.is_environment = True
+    install.library_path = root.folders_of("LD_LIBRARY_PATH")
+    interpreter = install.binary_at(python.interpreter) if python.interpreter else None
+    if interpreter and install.image_of(interpreter):
+        install.interpreter = install.layout.tree.real_path(interpreter.path)
 
 
 def interpreter_of(environment: Environment, install: Install) -> Binary | None:

@@ -41,6 +41,8 @@ def supplier_of_library(
         return Supplier(Source.PACKAGE_MANAGER, (manager,))
     if copies:
         return None
+    if owner and owner.conda and (absent := _absent_conda_packages(install)):
+        return Supplier(Source.DEPENDENCY, absent)
     if projects := _supplying_projects(install, name, owner, tried, absent_imports):
         return Supplier(Source.DEPENDENCY, projects)
     if outside := suppliers.outside_supplier(name):
@@ -101,6 +103,13 @@ def _absent_lenders(install: Install, owner: Distribution | None) -> tuple[str, 
     declared = owner.dependencies(install.machine)
     absent = declared.keys() - install.layout.distributions.keys()
     return tuple(sorted(name for name in absent if not suppliers.lends_nothing(name)))
+
+
+def _absent_conda_packages(install: Install) -> tuple[str, ...]:
+    """conda puts all libraries in one folder, so any dependency, however indirect, may lend."""
+    given = install.layout.distributions
+    needed = {name for d in given.values() if d.conda for name in d.dependencies(install.machine)}
+    return () if install.is_environment else tuple(sorted(needed - given.keys()))
 
 
 def _lenders_of_fellow_needs(

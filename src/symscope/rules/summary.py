@@ -26,6 +26,13 @@ def summary_of(install: Install) -> Analysed:
         binaries=sum(
             bool(b.error or install.image_of(b) or not install.is_test_data(b)) for b in own
         ),
-        environment=typed_path(layout.prefix) if install.is_environment else None,
+        environment=_environment(install),
         stand_ins=tuple(str(d) for d in standing_in if d and not d.wheel),
     )
+
+
+def _environment(install: Install) -> str | None:
+    prefix = install.layout.prefix
+    if install.root:
+        return f"{install.root}:{prefix}"
+    return typed_path(prefix) if install.is_environment else None

@@ -22,6 +22,8 @@ def run(
     pipeline = Pipeline(selection_of(targets, options))
     sorted_targets = pipeline.inputs.targets
     runs: list[Run] = []
+    if sorted_targets.roots or any(w.path.suffix.lower() != ".whl" for w in sorted_targets.wheels):
+        raise InputError("run takes no image, root or conda package: run it where it is installed")
     refusals: dict[str, InputError] = {}
     for install in pipeline.installs():
         try:

@@ -34,6 +34,7 @@ class Distribution:
     site: str = ""  # the folder that it is installed in, unless it is a wheel
     # Whether an index has the wheel that was installed: not a local build, nor conda's.
     is_published: bool = False
+    conda: Path | None = None  # the package file, if it was given as one
 
     @cached_property
     def requirements(self) -> tuple["Requirement", ...]:

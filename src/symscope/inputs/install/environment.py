@@ -12,7 +12,7 @@ from symscope.inputs.install.installed import read_file
 from symscope.inputs.install.tree import tree_path
 from symscope.platforms.machine import Python, parse_python
 
-_SITE_PATTERNS = (
+SITE_PATTERNS = (
     "local/lib/python{version}/dist-packages",
     "lib/python{version}/site-packages",
     "lib64/python{version}/site-packages",
@@ -51,7 +51,7 @@ def environment_at(prefix: Path, interpreter: Path | None = None) -> Environment
     version = str(python).removeprefix("pypy")
     sites: dict[Path, Path] = {}
     for root in (prefix, base) if sees_base else (prefix,):
-        for pattern in _SITE_PATTERNS:
+        for pattern in SITE_PATTERNS:
             if (site := root / pattern.format(version=version)).is_dir():
                 sites.setdefault(site.resolve(), site)
     if not sites:

@@ -4,7 +4,7 @@ import mmap
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from io import FileIO
@@ -117,18 +117,25 @@ class WheelMember(NamedTuple):
         if self.size <= LARGEST_IN_MEMORY:
             yield self.read()
             return
-        with ExitStack() as opened:
-            with _scratch_errors():
-                scratch = opened.enter_context(TemporaryFile(buffering=0))
-            for chunk in self._chunks():
-                with _scratch_errors():
-                    while chunk:
-                        chunk = chunk[scratch.write(chunk) :]
-            yield opened.enter_context(_mapped(scratch.fileno()))
+        with in_scratch(self._chunks()) as content:
+            yield content
 
     def _chunks(self) -> Iterator[bytes]:
         with zip_errors(), self.archive.open(self.info) as stream:
             yield from iter(lambda: stream.read(_CHUNK), b"")
+
+
+@contextmanager
+def in_scratch(chunks: Iterable[bytes]) -> Iterator[Buffer]:
+    """The chunks as one buffer, kept in a nameless scratch file."""
+    with ExitStack() as opened:
+        with _scratch_errors():
+            scratch = opened.enter_context(TemporaryFile(buffering=0))
+        for chunk in chunks:
+            with _scratch_errors():
+                while chunk:
+                    chunk = chunk[scratch.write(chunk) :]
+        yield opened.enter_context(_mapped(scratch.fileno()))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""How large a wheel may be. Each limit is far above real wheels; docs/limits.md lists them."""
+"""How large an archive may be. Each limit is far above real ones; docs/limits.md lists them."""
 
 from io import BufferedReader
 from operator import attrgetter
@@ -8,6 +8,8 @@ from zipfile import ZIP_BZIP2, ZIP_LZMA, BadZipFile, ZipFile, ZipInfo
 from symscope.inputs.install.files import LOCAL_HEADER, seek_compressed
 
 MOST_MEMBERS = 250_000
+MOST_IN_LAYERS = 2_000_000
+MOST_LAYERS = 500
 LARGEST_DIRECTORY = 32 << 20
 LARGEST_MEMBER = 8 << 30
 LARGEST_TOTAL = 32 << 30
@@ -28,7 +30,7 @@ class OverLimit(Exception):
         super().__init__(f"{what} {amount:,} {unit}, over the limit of {limit:,}")
 
 
-def _hold(what: str, amount: int, limit: int, unit: str = "bytes") -> None:
+def hold(what: str, amount: int, limit: int, unit: str = "bytes") -> None:
     if amount > limit:
         raise OverLimit(what, amount, limit, unit)
 
@@ -40,34 +42,36 @@ class WheelFile(BufferedReader):
 
     def read(self, size: int | None = -1, /) -> bytes:
         if self.is_opening and size:
-            _hold("its list of members takes", size, LARGEST_DIRECTORY)
+            hold("its list of members takes", size, LARGEST_DIRECTORY)
         return super().read(size)
 
 
-def check_members(archive: ZipFile, path: Path) -> None:
+def check_members(archive: ZipFile, path: Path, size: int) -> None:
     """Goes by the stated sizes, at which reading a member stops."""
     members = sorted(archive.infolist(), key=attrgetter("header_offset"))
-    _hold("it has", len(members), MOST_MEMBERS, "members")
+    hold("it has", len(members), MOST_MEMBERS, "members")
     end = 0
     for member in members:
-        _check_member(member)
+        check_member(member.filename, member.file_size)
         if member.header_offset < end:
             raise BadZipFile(f"member {member.filename} overlaps another, as in a zip bomb")
         end = member.header_offset + LOCAL_HEADER.size + member.compress_size
-    total = sum(member.file_size for member in members)
-    _hold("it unpacks to", total, LARGEST_TOTAL)
-    if total > RATIO_APPLIES_ABOVE:
-        _hold("it unpacks to", total // path.stat().st_size, HIGHEST_RATIO, "times its size")
+    check_total(sum(member.file_size for member in members), size)
     for member in members:
         if member.compress_type in (ZIP_BZIP2, ZIP_LZMA):
             _check_stated_size(member, path)
 
 
-def _check_member(member: ZipInfo) -> None:
-    name, size = member.filename, member.file_size
+def check_total(unpacked: int, packed: int) -> None:
+    hold("it unpacks to", unpacked, LARGEST_TOTAL)
+    if unpacked > RATIO_APPLIES_ABOVE:
+        hold("it unpacks to", unpacked // packed, HIGHEST_RATIO, "times its size")
+
+
+def check_member(name: str, size: int) -> None:
     if len(name) > DEEPEST_PATH:
-        _hold("a member's name has", len(name), LONGEST_NAME, "characters")
-        _hold("a member lies", name.count("/") + name.count("\\"), DEEPEST_PATH, "folders deep")
+        hold("a member's name has", len(name), LONGEST_NAME, "characters")
+        hold("a member lies", name.count("/") + name.count("\\"), DEEPEST_PATH, "folders deep")
     if size > LARGEST_METADATA:
         limit = LARGEST_MEMBER
         # Deeper down, .pth is a PyTorch checkpoint.
@@ -75,7 +79,7 @@ def _check_member(member: ZipInfo) -> None:
             limit = LARGEST_METADATA
         elif ".dist-info/" in name or name.endswith(".py"):
             limit = LARGEST_TEXT
-        _hold(f"member {name} unpacks to", size, limit)
+        hold(f"member {name} unpacks to", size, limit)
 
 
 def _check_stated_size(member: ZipInfo, path: Path) -> None:
@@ -101,4 +105,4 @@ def _check_stated_size(member: ZipInfo, path: Path) -> None:
                 raise BadZipFile(f"member {member.filename} is larger than it says: a zip bomb")
     if size > RATIO_APPLIES_ABOVE:
         what = f"member {member.filename} unpacks to"
-        _hold(what, size // member.compress_size, HIGHEST_RATIO, "times its size")
+        hold(what, size // member.compress_size, HIGHEST_RATIO, "times its size")

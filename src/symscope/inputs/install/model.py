@@ -71,6 +71,8 @@ class Install:
     stand_ins: tuple[str, ...] = ()
     # Whether each download is what the configured index gives for its name and version.
     downloads_by_name: bool = True
+    # The image or root folder that it is in, as the user typed it.
+    root: str | None = None
     _by_real_path: dict[str, Binary] = field(default_factory=dict)
 
     @property

@@ -2,12 +2,13 @@
 
 import posixpath
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from io import FileIO
 from pathlib import Path
+from typing import TypeVar
 from zipfile import ZipFile, ZipInfo
 
 from packaging.tags import Tag
@@ -22,6 +23,8 @@ from symscope.inputs.install.installed import recorded_in
 from symscope.inputs.install.layout import Layout
 
 _opened: ContextVar[ExitStack] = ContextVar("opened")
+_never_closed = ExitStack()
+_T = TypeVar("_T")
 
 
 @contextmanager
@@ -33,6 +36,11 @@ def closing_wheels() -> Iterator[None]:
             yield
         finally:
             _opened.reset(token)
+
+
+def closed_with_wheels(opening: AbstractContextManager[_T]) -> _T:
+    """Enter a context that lasts until `closing_wheels` ends, or else as long as the program."""
+    return _opened.get(_never_closed).enter_context(opening)
 
 
 class UnreadableWheel(InputError):
@@ -78,7 +86,7 @@ class Wheel:
                 file = unless_sound.enter_context(limits.WheelFile(FileIO(str(self.path))))
                 archive = unless_sound.enter_context(ZipFile(file))
                 file.is_opening = False
-                limits.check_members(archive, self.path)
+                limits.check_members(archive, self.path, self.path.stat().st_size)
                 _opened.get(ExitStack()).enter_context(unless_sound.pop_all())
                 return archive
         except READ_ERRORS as error:

@@ -7,14 +7,27 @@ from pathlib import Path
 
 from symscope.errors import InputError
 from symscope.files.overwrites import reads
-from symscope.inputs.targets import binary, environment, folder, lock, requirement, script, wheel
+from symscope.index.parts import Parts
+from symscope.inputs.targets import (
+    binary,
+    conda,
+    environment,
+    folder,
+    image,
+    lock,
+    project,
+    requirement,
+    root,
+    script,
+    wheel,
+)
 from symscope.inputs.targets.model import Selection, Targets
 
 __all__ = ["Selection", "Targets", "sort_targets"]
 
 # In the order in which they are asked.
-_FOLDER_KINDS = (environment.add, folder.add)
-_FILE_KINDS = (wheel.add, lock.add, binary.add, script.add)
+_FOLDER_KINDS = (image.add, root.add, environment.add, folder.add)
+_FILE_KINDS = (wheel.add, conda.add, lock.add, project.add, binary.add, script.add, image.add)
 
 
 def sort_targets(selection: Selection) -> Targets:
@@ -26,6 +39,11 @@ def sort_targets(selection: Selection) -> Targets:
             _add_path(targets, path, companion=False)
     for target in selection.companions:
         _add(targets, target, companion=True)
+    if (selection.parts != Parts() or selection.all_platforms) and not targets.locks:
+        raise InputError(
+            "extras, groups and --all-platforms are for a lock file or a pyproject.toml: "
+            "give one as a target"
+        )
     return targets
 
 
@@ -50,4 +68,4 @@ def _add_path(targets: Targets, path: Path, companion: bool) -> None:
         raise InputError(f"{path}: {error.strerror}") from error
     if not is_taken:
         hint = f" If it lists requirements, pass -r {path}" if path.suffix == ".txt" else ""
-        raise InputError(f"{path}: not a wheel, a binary, a script or a pylock.toml.{hint}")
+        raise InputError(f"{path}: not a wheel, a binary, a script, a lock file or an image.{hint}")

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from symscope.binary.model import Kind
 from symscope.errors import NothingToCheck
+from symscope.index.parts import Parts
 from symscope.inputs.install.environment import environment_at, users_environment
 from symscope.inputs.install.facts import Reader
 from symscope.inputs.install.files import DiskFile
 from symscope.inputs.install.installed import metadata_folders, walk
 from symscope.inputs.install.model import may_be_native
 from symscope.inputs.install.tree import host_path, tree_path
-from symscope.inputs.targets import wheel
+from symscope.inputs.targets import conda, project, wheel
 from symscope.inputs.targets.binary import BINARY_NAME
 from symscope.inputs.targets.model import GivenPath, Targets
 
@@ -34,21 +35,34 @@ def add(targets: Targets, path: Path, companion: bool) -> bool:
     if targets.selection.plain_folders or (is_installed and not (path / "pyproject.toml").exists()):
         targets.folders.append(GivenPath(path, companion))
         return True
+    # These options ask about what the project declares, whatever is installed in it.
+    is_declared = targets.selection.parts != Parts() or targets.selection.all_platforms
+    if is_declared and project.add_folder(targets, path, companion):
+        return True
     found = _contents(path)
+    is_project = is_project or bool(project.lock_in(path))
     has_package = is_installed or (found.has_python and not is_project)
     if found.environments and not (companion and found.wheels):
         _add_project(targets, path, found, companion)
     elif found.wheels or found.has_binaries or has_package:
         for file in found.wheels:
-            wheel.add(targets, file, companion)
+            _ = wheel.add(targets, file, companion) or conda.add(targets, file, companion)
         if found.has_binaries or not found.wheels:
             targets.folders.append(GivenPath(path, companion))
+        if (lock := project.lock_in(path)) and not (companion or _is_one_process(targets)):
+            targets.apart.append(
+                replace(targets.selection, targets=(str(lock),), requirement_files=())
+            )
+    elif is_project and project.add_folder(targets, path, companion):
+        pass
     elif is_project and (activated := users_environment()):
         targets.use(activated, whole=not companion)
     elif is_project:
+        listed = path / "requirements.txt"
+        hint = f", or pass -r {listed} --deps" if listed.is_file() else ""
         raise NothingToCheck(
-            f"{path}: this project has no environment, wheel or binary to check, and no "
-            "environment is activated. Install or build it first"
+            f"{path}: this project has no environment, lock, dependency, wheel or binary to "
+            f"check, and no environment is activated. Install or build it first{hint}"
         )
     else:
         raise NothingToCheck(f"{path}: this folder holds no wheel, package or binary")
@@ -60,8 +74,7 @@ def _add_project(targets: Targets, path: Path, found: _Contents, companion: bool
     own, *others = found.environments
     targets.use(environment_at(own), whole=not companion)
     selection = replace(targets.selection, requirement_files=())
-    if companion or selection.imports or any(t.endswith(".py") for t in selection.targets):
-        # The question is about one process, as Python would start it in this folder.
+    if companion or _is_one_process(targets):
         if found.has_binaries:
             targets.folders.append(GivenPath(path, companion))
         return
@@ -71,6 +84,12 @@ def _add_project(targets: Targets, path: Path, found: _Contents, companion: bool
         targets.apart.append(in_place)
     for group in filter(None, [found.wheels, *([other] for other in others)]):
         targets.apart.append(replace(selection, targets=tuple(map(str, group))))
+
+
+def _is_one_process(targets: Targets) -> bool:
+    """Whether the question is about one process, as Python would start it in the folder."""
+    selection = targets.selection
+    return bool(selection.imports) or any(t.endswith(".py") for t in selection.targets)
 
 
 def _contents(folder: Path) -> _Contents:
@@ -84,12 +103,16 @@ def _contents(folder: Path) -> _Contents:
 
     environments.sort(key=lambda path: (path.count("/"), not path.endswith("/.venv"), path))
     return _Contents(
-        wheels=sorted(as_given(file) for file in files if file.lower().endswith(".whl")),
+        wheels=sorted(as_given(file) for file in files if _is_package(file)),
         environments=[*map(as_given, environments)],
         # A folder that cannot be listed may hold some, and is reported when the rest is analysed.
         has_binaries=bool(unreadable) or any(map(_is_loadable, filter(may_be_native, files))),
         has_python=any(file.endswith(".py") for file in files),
     )
+
+
+def _is_package(path: str) -> bool:
+    return path.lower().endswith(".whl") or bool(conda.PACKAGE_NAME.search(path))
 
 
 def _is_loadable(path: str) -> bool:

@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from symscope.errors import InputError
+from symscope.index.parts import Parts
 from symscope.index.settings import IndexOptions
 from symscope.inputs.install.environment import Environment
+from symscope.inputs.install.root import Root
 from symscope.inputs.install.wheel import UnreadableWheel, Wheel
 
 if TYPE_CHECKING:  # slow to import, and a wheel needs none
     from packaging.requirements import Requirement
+
+    from symscope.index.locks.model import PackageList
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Selection:
     sysroot: str | None = None
     index: IndexOptions = field(default_factory=IndexOptions)
     cache: bool = True
+    parts: Parts = field(default_factory=Parts)
+    all_platforms: bool = False
     # Whether a folder stands only for its own files, not for the wheels and environments in it.
     plain_folders: bool = False
 
@@ -42,6 +48,11 @@ class GivenPath(NamedTuple):
     companion: bool
 
 
+class GivenList(NamedTuple):
+    packages: "PackageList"
+    companion: bool
+
+
 @dataclass
 class Targets:
     selection: Selection
@@ -49,9 +60,10 @@ class Targets:
     wheels: list[Wheel] = field(default_factory=list)
     requirements: list[Wanted] = field(default_factory=list)
     constraints: list["Requirement"] = field(default_factory=list)
-    locks: list[GivenPath] = field(default_factory=list)
+    locks: list[GivenList] = field(default_factory=list)  # and projects that have none
     folders: list[GivenPath] = field(default_factory=list)
     binaries: list[GivenPath] = field(default_factory=list)
+    roots: list[Root] = field(default_factory=list)
     scripts: list[Path] = field(default_factory=list)
     environment: Environment | None = None
     # Whether all of the environment is asked about, or it is only the setting for the rest.

@@ -49,8 +49,10 @@ def _target(install: Install, package: Distribution) -> str:
     if _can_be_asked_for(install, package):
         return f"{package.name}=={package.version}"
     layout = install.layout
-    if package.wheel:
-        return argument(package.wheel)
+    if file := package.wheel or package.conda:
+        return argument(file)
+    if install.root:
+        return argument(Path(install.root))
     is_in_environment = install.is_environment and is_within(package.site, layout.prefix)
     return typed_path(layout.prefix if is_in_environment or not package.site else package.site)
 

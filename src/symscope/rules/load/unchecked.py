@@ -123,6 +123,8 @@ def _described(analysis: Analysis, supplier: Supplier, found: _Open) -> Unchecke
             absent = listing(supplier.names, joint="or")
             message = f"{absent} was not given, and may supply what {users}: {what}"
             fix = f"pass {' '.join(f'--with {name}' for name in supplier.names[:3])}, or --deps"
+            if any(owner.conda for owner in analysis.install.layout.distributions.values()):
+                fix = "pass --with and their conda packages, or an environment that has them"
         case Source.START_UP if supplier.line:
             subject = analysis.install.layout.display(supplier.line.path)
             where = place(analysis.install.layout, supplier.line)
