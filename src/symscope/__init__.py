@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from symscope.commands.check.each.command import check_each
     from symscope.commands.check.each.results import WheelReport
     from symscope.commands.diff.command import diff
-    from symscope.commands.diff.results import Diff, ExportChange, LibraryChange, PackageChange
+    from symscope.commands.diff.results import (
+        Diff,
+        ExportChange,
+        LibraryChange,
+        PackageChange,
+        VersionShift,
+    )
     from symscope.commands.explain.command import explain
     from symscope.commands.explain.results import Diagnosis, LogFinding, LogLine, VersionChange
     from symscope.commands.exports.command import exports
@@ -21,7 +27,7 @@ if TYPE_CHECKING:
     from symscope.commands.fix.command import fix
     from symscope.commands.fix.results import FileEdit, FixReport, Move, Refusal
     from symscope.commands.licenses.command import licenses
-    from symscope.commands.licenses.results import Component, LicenseReport
+    from symscope.commands.licenses.results import Component, LicenseReport, Origin
     from symscope.commands.link.command import link
     from symscope.commands.patches.command import patches
     from symscope.commands.patches.results import Patch, PatchReport
@@ -87,6 +93,7 @@ __all__ = [
     "LogLine",
     "Move",
     "Opening",
+    "Origin",
     "Package",
     "PackageChange",
     "Patch",
@@ -107,6 +114,7 @@ __all__ = [
     "Trial",
     "Unchecked",
     "VersionChange",
+    "VersionShift",
     "WheelReport",
     "bisect",
     "check",
@@ -133,7 +141,7 @@ _HOMES = {
     "commands.check.each.command": "check_each",
     "commands.check.each.results": "WheelReport",
     "commands.diff.command": "diff",
-    "commands.diff.results": "Diff ExportChange LibraryChange PackageChange",
+    "commands.diff.results": "Diff ExportChange LibraryChange PackageChange VersionShift",
     "commands.explain.command": "explain",
     "commands.explain.results": "Diagnosis LogFinding LogLine VersionChange",
     "commands.exports.command": "exports",
@@ -141,7 +149,7 @@ _HOMES = {
     "commands.fix.command": "fix",
     "commands.fix.results": "FileEdit FixReport Move Refusal",
     "commands.licenses.command": "licenses",
-    "commands.licenses.results": "Component LicenseReport",
+    "commands.licenses.results": "Component LicenseReport Origin",
     "commands.link.command": "link",
     "commands.patches.command": "patches",
     "commands.patches.results": "Patch PatchReport",

@@ -11,7 +11,7 @@ import pytest
 INSTALL_LINE = (
     "apt-get install gcc g++ clang-19 lld-19 llvm-19 musl-tools qemu-user g++-riscv64-linux-gnu "
     "g++-mingw-w64-x86-64-posix wine wine64 patchelf gdb gdb-multiarch cmake make ninja-build "
-    "mold meson pkgconf chromium chromium-driver"
+    "mold meson rpm pkgconf chromium chromium-driver"
 )
 IS_LINUX = sys.platform == "linux"
 # These make the same files on any host. Elsewhere than on Linux, `gcc` or `ld` is another program.

@@ -102,6 +102,11 @@ def has_repair_hash(file_name: str) -> bool:
     return bool(_REPAIR_HASH.search(file_name))
 
 
+def is_bundled(path: str) -> bool:
+    """Whether auditwheel, delocate or delvewheel copied this file into a wheel."""
+    return ".dylibs/" in path or (".libs/" in path and has_repair_hash(path.rpartition("/")[2]))
+
+
 def without_repair_hash(file_name: str) -> str:
     return _REPAIR_HASH.sub("", file_name)
 

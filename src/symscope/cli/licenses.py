@@ -19,9 +19,20 @@ from symscope.commands.licenses.sbom import cyclonedx
 @click.command("licenses")
 @click.argument("targets", metavar="TARGET...", nargs=-1)
 @click.option("--source", metavar="DIR", help="The sources, in which to find licence texts.")
-@click.option("--build-dir", metavar="DIR", help="A finished build, to see what was compiled in.")
+@click.option(
+    "--build-dir",
+    metavar="PATH",
+    help="A finished build, or setuptools' output, to see what was compiled in.",
+)
 @click.option(
     "--output-dir", metavar="DIR", help="Write each wheel here with its texts and an SBOM."
+)
+@click.option(
+    "--sysroot",
+    "sysroots",
+    metavar="DIR",
+    multiple=True,
+    help="A root folder, conda environment or Homebrew prefix that libraries were bundled from.",
 )
 @click.option("--config", metavar="FILE", help="More components.  [default: pyproject.toml]")
 @requirement_option

@@ -50,7 +50,8 @@ def command(
 ) -> None:
     """Predict which input supplies each symbol of a link.
 
-    Give a CMake or Ninja build folder to check every link in it, or one command after --.
+    Give a CMake or Ninja build folder to check every link in it, or one command after --. For
+    setuptools, give a file with the output of `pip wheel -v .`.
     """
     words = ctx.meta[_COMMAND]
     if not run:

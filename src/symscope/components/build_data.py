@@ -9,6 +9,7 @@ from urllib.parse import quote
 from symscope.binary.contents import Contents
 from symscope.binary.model import text
 from symscope.binary.source import MalformedBinary
+from symscope.components.crates import unlinked
 from symscope.components.entries import Component
 
 _LARGEST_LIST = 8 << 20
@@ -22,25 +23,31 @@ Listed = tuple[Component, str, str]
 
 
 def dependencies(contents: Contents, strings: bytes) -> Iterator[Listed]:
+    in_paths = sorted(set(_CRATE_PATH.findall(strings)))
     if contents.cargo_data:
-        yield from _audited_crates(contents.cargo_data)
+        yield from _audited_crates(contents.cargo_data, {text(name) for name, _ in in_paths})
     else:
-        for name, version in sorted(set(_CRATE_PATH.findall(strings))):
+        for name, version in in_paths:
             yield _package("cargo", text(name)), text(version), "a source path of the crate"
     for name, version in sorted(set(_GO_MODULE.findall(strings))):
         yield _package("golang", text(name)), text(version), "Go's build information"
 
 
-def _audited_crates(data: bytes) -> list[Listed]:
+def _audited_crates(data: bytes, seen: set[str]) -> list[Listed]:
+    """`seen` are the crates that left a trace in the binary."""
     try:
         packages = json.loads(zlib.decompressobj().decompress(data, _LARGEST_LIST))["packages"]
+        names = {number: str(crate["name"]) for number, crate in enumerate(packages)}
+        needs = {number: crate.get("dependencies", ()) for number, crate in enumerate(packages)}
+        absent = {number for number in unlinked(names, needs) if names[number] not in seen}
         return [
             (_package("cargo", str(crate["name"])), str(crate["version"]), "cargo-auditable's list")
-            for crate in packages
+            for number, crate in enumerate(packages)
             # A build dependency is not linked, and a local crate is the project's own.
             if crate.get("kind") != "build"
             and crate.get("source") != "local"
             and not crate.get("root")
+            and number not in absent
         ]
     except (zlib.error, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise MalformedBinary("cargo-auditable's list of crates is damaged") from None

@@ -85,6 +85,11 @@ def known_libraries() -> tuple[Component, ...]:
     return tuple(filter(None, map(library_named, _texts())))
 
 
+def libraries_with(key: str) -> Iterator[Component]:
+    names = (name for name, text in _texts().items() if f"\n{key} = " in text)
+    return filter(None, map(library_named, names))
+
+
 def library_symbols() -> Iterator[Component]:
     """The catalogue's entries, with no more than their roles and their symbols."""
     for name, text in _texts().items():

@@ -82,6 +82,7 @@ class Unchecked:
     # These two are as in a finding.
     platform: str | None = _internal(None)
     parts: tuple["Unchecked", ...] = _internal(())
+    is_damage: bool = _internal(False)  # a file that `check` would report as unreadable
 
 
 @dataclass(frozen=True, kw_only=True)

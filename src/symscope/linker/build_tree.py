@@ -14,6 +14,7 @@ from symscope.binary.linkable import STATIC_SUFFIXES, ObjectFile
 from symscope.binary.source import MalformedBinary
 from symscope.errors import InputError
 from symscope.linker import ninja
+from symscope.linker.build_output import BuildOutput, Compilation
 from symscope.linker.command import Command, Output
 from symscope.linker.dialects.parse import parse
 from symscope.linker.dialects.words import read_text, split_posix, split_windows
@@ -64,11 +65,18 @@ class BuildTree:
         self.commands: list[Command] = []
         self._makers: dict[Path, Command] = {}
         self.unreadable: list[str] = []
+        self.compilations: list[Compilation] = []  # only where they were printed
         # What the build system links with a program that `parse` does not know.
         self.unrecognised: list[str] = []
 
-    def read_commands(self) -> None:
-        if (self.folder / "build.ninja").is_file():
+    def read_commands(self, source: Path | None = None) -> None:
+        """In place of a folder there may be a build's output. `source` is then where it ran."""
+        if self.folder.is_file():
+            output = BuildOutput(self.folder, source)
+            self.folder, self.compilations = output.folder.absolute(), output.compilations
+            for line in output.lines:
+                self._add([line], self.folder, None, [])
+        elif (self.folder / "build.ninja").is_file():
             for edge in ninja.edges(self.folder):
                 named = _CMAKE_RULE.fullmatch(edge.rule)
                 # CMake writes a character that Ninja forbids in a name as a dot and hex digits.
@@ -90,7 +98,8 @@ class BuildTree:
         else:
             raise InputError(
                 f"{self.folder}: no build.ninja here, and no link.txt of CMake's Makefiles. Give "
-                "the top of a configured build folder, or a link command after --"
+                "the top of a configured build folder, the saved output of a verbose setuptools "
+                "build, or a link command after --"
             )
 
     def _link_scripts(self) -> list[Path]:

@@ -33,5 +33,6 @@ def as_unchecked(damage: Finding) -> Unchecked:
         message=f"{damage.headline}: {damage.why.removesuffix('.')}",
         fix=damage.fix,
         files=damage.files,
+        is_damage=damage.rule == "unreadable-file",
         libraries=(),
     )

@@ -229,3 +229,22 @@ def test_names_cannot_move_the_cursor(linux):
 
     assert "a\\x1b[2Jb" in cli("diff", *wheels).stdout
     assert "a\\x1b[2Jb" in cli("exports", wheels[1]).stdout
+
+
+def test_it_leads_with_the_floor_and_the_versions_of_bundled_libraries(macos):
+    def wheel(version, png, odd, minimum):
+        stated = f'char v[] = "libpng version {png}";'
+        return macos.wheel(
+            "dep",
+            macos.library("dep/.dylibs/libpng16.16.dylib", stated, minimum=minimum),
+            macos.library(f"dep/.dylibs/libodd.{odd}.dylib", functions("odd")),
+            core(macos, functions(f"since_{version}")),
+            version=version,
+        )
+
+    text = cli("diff", wheel("1", "1.6.40", "3.1", "12.0"), wheel("2", "1.6.49", "3.2", "14.0"))
+
+    assert text.stdout.split("\n\n")[1:3] == [
+        "Platform floor\n  macOS 12.0 -> 14.0: libpng16.16.dylib",
+        "Bundled libraries\n  libodd.dylib 3.1 -> 3.2\n  libpng16 1.6.40 -> 1.6.49",
+    ]

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from packaging.utils import canonicalize_name
 
 from symscope.binary.names import library_stem
-from symscope.commands.diff import changes
+from symscope.commands.diff import changes, versions
 from symscope.commands.diff.clashes import clashes
 from symscope.commands.diff.losses import Losses
 from symscope.commands.diff.own_code import OwnCode, OwnFile, read_own_code
 from symscope.commands.diff.pairing import Pair, pair_inventories, pair_libraries
-from symscope.commands.diff.results import Diff, LibraryChange, PackageChange
+from symscope.commands.diff.results import Diff, LibraryChange, PackageChange, VersionShift
 from symscope.commands.exports.inventory import UNREADABLE, is_unreadable, summary
 from symscope.commands.exports.results import Inventory, Snapshot
 from symscope.commands.exports.sides import fits_any_machine, hints_of, read_side
@@ -43,10 +43,14 @@ def compare(old: Snapshot, new: Snapshot, own: Sequence[OwnCode]) -> Diff:
     findings = [*_unreadable(old.unchecked, "old"), *_unreadable(new.unchecked, "new")]
     packages: list[PackageChange] = []
     libraries: list[LibraryChange] = []
+    floors: list[VersionShift] = []
+    bundled: list[VersionShift] = []
     for before, after in machines:
         platform = _platform_of(before, after)
         pairs = [pair for pair in pair_libraries(before, after) if not unknown.explains(pair)]
         packages += changes.package_changes(before, after)
+        floors += versions.floor_changes(pairs, platform)
+        bundled += versions.bundled_changes(pairs, platform)
         libraries += filter(None, (changes.library_change(pair, platform) for pair in pairs))
         if files := [file for code in own for file in _files_for(code, platform, before, after)]:
             findings += Losses(pairs, files, spelling_of(platform)).findings()
@@ -60,6 +64,10 @@ def compare(old: Snapshot, new: Snapshot, own: Sequence[OwnCode]) -> Diff:
         findings=merged_findings(findings),
         unchecked=merged_unchecked(item for item in gaps if not is_unreadable(item)),
         packages=tuple(c for c in dict.fromkeys(packages) if c.name not in unknown.projects),
+        floors=tuple(floors),
+        bundled=tuple(
+            sorted(bundled, key=lambda one: (one.old is None, one.new is None, one.name))
+        ),
         libraries=tuple(sorted(libraries, key=lambda change: (change.platform, change.file))),
         old=tuple(summary(before) for before, _ in machines),
         new=tuple(summary(after) for _, after in machines),

@@ -39,10 +39,23 @@ class LibraryChange:
 
 
 @dataclass(frozen=True, kw_only=True)
+class VersionShift:
+    """Of a platform's floor, such as GLIBC, or of a bundled library."""
+
+    name: str
+    platform: str
+    old: str | None  # None if that side lacks it, and empty if it states no version
+    new: str | None
+    files: tuple[str, ...]  # those that set the new floor, or the library
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diff:
     findings: tuple[Finding, ...]
     unchecked: tuple[Unchecked, ...]
     packages: tuple[PackageChange, ...]
+    floors: tuple[VersionShift, ...]  # the highest that any file needs
+    bundled: tuple[VersionShift, ...]
     libraries: tuple[LibraryChange, ...]  # only those that differ
     old: tuple[Analysed, ...]
     new: tuple[Analysed, ...]

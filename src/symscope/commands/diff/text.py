@@ -1,13 +1,19 @@
-"""A comparison: first what matters to the user's code, then packages, files and exports."""
+"""A comparison: first what matters to the user's code, then versions, exports and files."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from click import style
 
 from symscope.binary.names import library_stem
-from symscope.commands.diff.results import Diff, ExportChange, LibraryChange, PackageChange
+from symscope.commands.diff.results import (
+    Diff,
+    ExportChange,
+    LibraryChange,
+    PackageChange,
+    VersionShift,
+)
+from symscope.commands.diff.versions import numbers
 from symscope.commands.exports.spelling import Spelling, spelling_of, stable_name
 from symscope.commands.exports.symbol_groups import group_lines, shortened
 from symscope.findings.wording import count, leaf, listing, printable
@@ -28,15 +34,24 @@ def _lines(diff: Diff, has_own_code: bool, verbose: bool) -> Iterator[str]:
     yield from finding_lines(diff.findings, verbose)
     packages = [*dict.fromkeys(map(_package_line, diff.packages))]
     yield from _section("Packages", packages, verbose=True)
-    platforms = sorted({change.platform for change in diff.libraries})
+    platforms = sorted(
+        {change.platform for change in diff.libraries} | {c.platform for c in diff.bundled}
+    )
     for platform in platforms:
         changes = [change for change in diff.libraries if change.platform == platform]
         if len(platforms) > 1:
             yield from (style(f"For {printable(platform)}:", bold=True), "")
+        floors = [_floor_line(change) for change in diff.floors if change.platform == platform]
+        bundled = [_bundled_line(change) for change in diff.bundled if change.platform == platform]
+        yield from _section("Platform floor", floors, verbose=True)
+        yield from _section("Bundled libraries", bundled, verbose=True)
         yield from _export_lines(changes, spelling_of(platform), verbose)
-        yield from _section("Files", _file_lines(changes), verbose)
-        yield from _section("Needed libraries", _row_lines(_needs(changes), verbose), verbose)
-        yield from _section("Platform floor", _row_lines(_floors(changes), verbose), verbose)
+        # A bundled library's new version is told once, unless all is asked for.
+        told = set() if verbose else {file for change in diff.bundled for file in change.files}
+        yield from _section("Files", _file_lines(changes, told), verbose)
+        yield from _section("Needed libraries", _row_lines(_needs(changes, told), verbose), verbose)
+        if verbose:
+            yield from _section("Floors of files", _row_lines(_floors(changes), verbose), verbose)
     yield from unchecked_lines(diff.unchecked)
     yield f"From {scope(diff.old)}"
     yield f"  to {scope(diff.new)}:"
@@ -75,6 +90,18 @@ def _package_line(change: PackageChange) -> str:
         tags = f"{old.platform or 'any'} -> {new.platform or 'any'}"
         return f"{change.name} {versions}" + (f" ({tags})" if old.platform != new.platform else "")
     return f"{'+' if new else '-'} {change.name} {''.join(p.version for p in (old, new) if p)}"
+
+
+def _floor_line(change: VersionShift) -> str:
+    cause = f": {_some(change.files)}" if change.files else ""
+    return f"{change.name} {change.old or 'none'} -> {change.new or 'none'}{cause}"
+
+
+def _bundled_line(change: VersionShift) -> str:
+    if change.old is None or change.new is None:
+        sign = "-" if change.new is None else "+"
+        return f"{sign} {change.name} {change.old or change.new or ''}".rstrip()
+    return f"{change.name} {change.old or '?'} -> {change.new or '?'}"
 
 
 def _size(change: LibraryChange) -> int:
@@ -130,9 +157,11 @@ def _transition(change: ExportChange) -> str:
     return printable(f"{change.aspect} {change.old} -> {change.new}")
 
 
-def _file_lines(changes: Sequence[LibraryChange]) -> list[str]:
+def _file_lines(changes: Sequence[LibraryChange], told: set[str]) -> list[str]:
     lines = []
     for change in sorted(changes, key=lambda c: (c.status == "changed", -_size(c))):
+        if change.file in told:
+            continue
         if change.status != "changed":
             sign = "+" if change.status == "added" else "-"
             lines.append(f"{sign} {change.file} ({count(_size(change), 'export')})")
@@ -141,21 +170,22 @@ def _file_lines(changes: Sequence[LibraryChange]) -> list[str]:
     return lines
 
 
-def _needs(changes: Sequence[LibraryChange]) -> _Rows:
-    rows = defaultdict(list)
+def _needs(changes: Sequence[LibraryChange], told: set[str]) -> _Rows:
+    rows, stems = defaultdict(list), set(map(library_stem, told))
     for change in changes:
         if change.status == "changed":
-            for words in _need_changes(change):
+            for words in _need_changes(change, stems):
                 rows[words].append(change.file)
     return dict(sorted(rows.items(), key=lambda row: -len(row[1])))
 
 
-def _need_changes(change: LibraryChange) -> Iterator[str]:
+def _need_changes(change: LibraryChange, told: set[str]) -> Iterator[str]:
     removed = [*map(leaf, change.needs_removed)]
     for name in map(leaf, change.needs_added):
         if old := next((x for x in removed if library_stem(x) == library_stem(name)), None):
             removed.remove(old)
-        yield f"{old} -> {name}" if old else f"+ {name}"
+        if not (old and library_stem(name) in told):
+            yield f"{old} -> {name}" if old else f"+ {name}"
     yield from (f"- {name}" for name in removed)
 
 
@@ -167,18 +197,14 @@ def _floors(changes: Sequence[LibraryChange]) -> _Rows:
             if old.get(family) != new[family]:
                 rows[family, new[family]].append((old.get(family, "none"), change.file))
     # The highest of each family decides where the package runs.
-    ranked = sorted(rows, key=lambda row: _numbers(row[1]), reverse=True)
+    ranked = sorted(rows, key=lambda row: numbers(row[1]), reverse=True)
     highest = dict(reversed(ranked))
     found = {}
     for family, version in sorted(ranked, key=lambda row: highest[row[0]] != row[1]):
-        olds = sorted({old for old, _ in rows[family, version]}, key=_numbers)
+        olds = sorted({old for old, _ in rows[family, version]}, key=numbers)
         span = olds[0] if len(olds) == 1 else f"({olds[0]} to {olds[-1]})"
         found[f"{family} {span} -> {version}"] = [file for _, file in rows[family, version]]
     return found
-
-
-def _numbers(version: str) -> list[int]:
-    return [*map(int, re.findall(r"\d{1,9}", version))]
 
 
 def _row_lines(rows: _Rows, verbose: bool) -> list[str]:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from symscope.binary.model import Format, Image, Kind, Trait, text
-from symscope.binary.names import library_stem
+from symscope.binary.names import is_bundled, library_stem
+from symscope.binary.read_contents import strings
 from symscope.commands.exports.results import Inventory, Library, Package, Snapshot
 from symscope.commands.exports.snapshot_file import VERSION
+from symscope.components.releases import release_of
 from symscope.findings.records import Analysed, Unchecked
 from symscope.findings.wording import package, printable, release
 from symscope.inputs.install.model import Binary, Install
@@ -41,7 +43,9 @@ class TargetBinaries:
                 self._read.add(name)
                 yield binary, image
             elif binary.error and is_sample:
-                self._gaps.append(not_read("unreadable-sample", name, binary.error))
+                self._gaps.append(
+                    not_read("unreadable-sample", name, binary.error, is_damage=False)
+                )
             elif binary.error:
                 self._gaps.append(
                     not_read(f"{UNREADABLE}:{package(binary.owner)}", name, binary.error)
@@ -68,18 +72,19 @@ class TargetBinaries:
         return self._pipeline.unchecked([*self._gaps, *foreign])
 
 
-def not_read(kind: str, file: str, cause: str) -> Unchecked:
+def not_read(kind: str, file: str, cause: str, is_damage: bool = True) -> Unchecked:
     return Unchecked(
         id=f"{kind}:{library_stem(file)}",
         message=printable(f"{file} cannot be read: {cause}"),
         fix="build or download it again",
         files=(file,),
+        is_damage=is_damage,
         libraries=(),
     )
 
 
 def is_unreadable(item: Unchecked) -> bool:
-    return item.id.startswith(f"{UNREADABLE}:")
+    return item.is_damage
 
 
 def summary(inventory: Inventory) -> Analysed:
@@ -94,8 +99,10 @@ def summary(inventory: Inventory) -> Analysed:
 def take_snapshot(selection: Selection) -> Snapshot:
     reading = TargetBinaries(selection)
     inventories = tuple(_inventory(install, images) for install, images in reading)
+    gaps = reading.unchecked()
+    damaged = tuple(item.id for item in gaps if item.is_damage)
     return Snapshot(
-        snapshot_version=VERSION, inventories=inventories, unchecked=reading.unchecked()
+        snapshot_version=VERSION, inventories=inventories, unchecked=gaps, unreadable=damaged
     )
 
 
@@ -151,7 +158,14 @@ def describe(install: Install, binary: Binary, image: Image) -> Library:
             for name, raw, _ in rows
             if (forward := image.forwards.get(raw))
         },
+        release=_release(install, binary),
     )
+
+
+def _release(install: Install, binary: Binary) -> str | None:
+    if not is_bundled(binary.path):
+        return None
+    return release_of(binary.leaf, lambda: install.ask(binary, strings) or b"")
 
 
 def _floor(image: Image) -> dict[str, str]:

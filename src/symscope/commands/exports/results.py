@@ -32,6 +32,7 @@ class Library:
     data: Mapping[str, int | None]  # to the size, which only ELF records
     versions: Mapping[str, tuple[str, ...]]  # `@@V2` is the default, `@V1` an older one
     forwards: Mapping[str, str]  # to `library!name`
+    release: str | None = None  # of a bundled library that states it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,3 +50,4 @@ class Snapshot:
     snapshot_version: int
     inventories: tuple[Inventory, ...]
     unchecked: tuple[Unchecked, ...]
+    unreadable: tuple[str, ...] | None = None  # the ids of those that are damaged files

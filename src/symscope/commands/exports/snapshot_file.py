@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import MISSING, replace
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -46,7 +47,15 @@ def read_snapshot(path: Path) -> Snapshot:
         _check_machines(snapshot)
     except ValueError as error:
         raise InputError(f"{path}: a damaged snapshot: {error}") from None
-    return snapshot
+    return _with_damage_marked(snapshot)
+
+
+def _with_damage_marked(snapshot: Snapshot) -> Snapshot:
+    ids = snapshot.unreadable
+    if ids is None:  # the first snapshots told damage only by the start of an id
+        ids = tuple(one.id for one in snapshot.unchecked if one.id.startswith("unreadable-file:"))
+    items = tuple(replace(item, is_damage=item.id in ids) for item in snapshot.unchecked)
+    return replace(snapshot, unchecked=items, unreadable=ids)
 
 
 def _as(form: Any, value: Any, where: str) -> Any:
@@ -62,7 +71,9 @@ def _as(form: Any, value: Any, where: str) -> Any:
     if origin is Mapping:
         return {key: _as(arguments[1], item, f"{where}.{key}") for key, item in members.items()}
     hints = get_type_hints(form)
-    fields = {field.name: hints[field.name] for field in public_fields(form)}
+    # A key with a default came later than the first snapshots.
+    stored = (f for f in public_fields(form) if f.name in members or f.default is MISSING)
+    fields = {field.name: hints[field.name] for field in stored}
     if absent := [name for name in fields if name not in members]:
         raise ValueError(f"{where}.{absent[0]} is missing")
     return form(**{n: _as(field, members[n], f"{where}.{n}") for n, field in fields.items()})

@@ -3,9 +3,8 @@
 import re
 from typing import NamedTuple
 
-from symscope.binary.names import has_repair_hash, library_stem
+from symscope.binary.names import library_stem
 
-_FOLDER = re.compile(r"[.](libs|dylibs)/")
 _RELEASE = re.compile(r"[.](\d+(?:[.]\d+)+)(?:[.]dylib)?$")
 _VERSION = re.compile(r"[.]\d+([.]|$)")
 _COMMON_LETTERS = 2
@@ -29,11 +28,6 @@ class Bundled(NamedTuple):
         stems = (library_stem(file.leaf).removeprefix("lib") for file in (self, other))
         is_same_release = bool(versions[0] and versions[0] == versions[1])
         return is_same_release and len({stem[:_COMMON_LETTERS] for stem in stems}) == 1
-
-
-def is_bundled(name: str) -> bool:
-    leaf = name.rpartition("/")[2]
-    return bool(_FOLDER.search(name)) and (has_repair_hash(leaf) or "dylibs" in name)
 
 
 def with_parts_below(files: list[Bundled]) -> dict[Bundled, list[Bundled]]:

@@ -10,6 +10,7 @@ from typing import NamedTuple, Unpack
 
 from symscope.binary.linkable import STATIC_SUFFIXES
 from symscope.commands.licenses import missing_license, repair, sbom
+from symscope.commands.licenses.origins.search import roots_to_search
 from symscope.commands.licenses.results import Component as Embedded
 from symscope.commands.licenses.results import LicenseReport
 from symscope.commands.licenses.sources import Sources
@@ -41,12 +42,17 @@ def licenses(
     source: Target | None = None,
     build_dir: Target | None = None,
     output_dir: Target | None = None,
+    sysroots: Targets = (),
     config: SettingsChoice = None,
     **options: Unpack[Options],
 ) -> LicenseReport:
     """The libraries that the targets embed, and the licence texts that they lack."""
     identifier = _identifier(config)
-    sources = Sources(Path(source) if source else None, Path(build_dir) if build_dir else None)
+    sources = Sources(
+        Path(source) if source else None,
+        Path(build_dir) if build_dir else None,
+        roots_to_search(strings(sysroots)),
+    )
     archives = [t for t in strings(targets) if t.endswith(STATIC_SUFFIXES) and os.path.isfile(t)]
     others = [target for target in strings(targets) if target not in archives]
     reads(*archives)
@@ -179,12 +185,12 @@ def _unchecked_of(found: Iterable[Survey]) -> Iterator[Unchecked]:
 def _repair(survey: Survey, sources: Sources, folder: Path) -> Path:
     """Writes a copy of the wheel with the texts that it lacks, and returns its path."""
     assert survey.owner.wheel is not None
-    texts = {
-        name: path.read_bytes()
-        for embedded, component in zip(survey.embedded, survey.components, strict=True)
-        for path in (embedded.source_texts if component.license_file is None else ())
-        # Any other name could not stand on a line of METADATA.
-        if (name := sources.relative(path)).isprintable()
-    }
+    texts: dict[str, bytes] = {}
+    for embedded, component in zip(survey.embedded, survey.components, strict=True):
+        if component.license_file is None:
+            texts |= embedded.origin_texts
+            named = {sources.relative(path): path for path in embedded.source_texts}
+            # Any other name could not stand on a line of METADATA.
+            texts |= {name: path.read_bytes() for name, path in named.items() if name.isprintable()}
     document = sbom.cyclonedx(survey.components, [str(survey.owner)])
     return repair.write_repaired(survey.owner.wheel, texts, document, folder)

@@ -8,7 +8,8 @@ from symscope.commands.licenses import spdx
 from symscope.commands.licenses.linked import linked_projects
 from symscope.commands.licenses.notices import Notice, mention_of, names_along
 from symscope.components.entries import Component, name_key
-from symscope.components.source_paths import FOR_OTHERS_CODE
+from symscope.components.source_paths import FOR_OTHERS_CODE, Folder
+from symscope.inputs.install.distribution import header_values
 
 _NO_LIBRARY = re.compile(
     r"(apache|bsd|mit|[al]?gpl|mpl|gnu|boost|psf|cc)([-_.\d].*)?|lesser|python|py|src|source|libs?"
@@ -16,6 +17,8 @@ _NO_LIBRARY = re.compile(
     r"|tests?|testing|examples?|benchmarks?|tools?|utils?|scripts?|build|cmake|.*[.]dist-info",
     re.IGNORECASE,
 )
+BUNDLED_TEXTS, CRATE_TEXTS = "bundled-libraries", "rust-crates"  # folders in .dist-info/licenses/
+ADDED_TEXT = re.compile(rf"[.]dist-info/licenses/({BUNDLED_TEXTS}|{CRATE_TEXTS})/")
 # The blocks in which numpy, and many after it, list what they bundle.
 _BLOCK = re.compile(r"(?<!\S)name: ([\w.+-]+) (?:files|description|license): ")
 
@@ -30,18 +33,28 @@ class Declared:
     def __init__(
         self, notices: list[Notice], paths: Iterable[str], project: str, metadata: bytes = b""
     ) -> None:
-        self._notices = [notice for notice in notices if not notice.name.endswith("METADATA")]
+        # The texts that symscope added name much that is not in the package: a crate may be called
+        # like a C library, and a distribution's copyright file covers all of a project's source.
+        self._notices = [
+            n for n in notices if not (n.name.endswith("METADATA") or ADDED_TEXT.search(n.name))
+        ]
         # The package's own modules are no third party, even with a licence file beside them.
         modules = (path.split("/") for path in paths if path.endswith(".py"))
         folders = (takewhile(_is_not_for_others, parts[:-1]) for parts in modules)
         self._own = {name_key(part) for parts in folders for part in parts}
         self._own |= {name_key(project)}
         self._project = project
+        self._versions = header_values(metadata, b"Version")
         links = linked_projects(project, metadata, " ".join(n.text for n in self._notices))
         self.linked = {name_key(name): Component(name, home=url) for name, url in links.items()}
 
     def is_own(self, name: str) -> bool:
         return name_key(name) in self._own
+
+    def is_own_folder(self, folder: Folder) -> bool:
+        """Whether a source path leads to the package's own code, as `../pkg/` or `pkg-1.0/`."""
+        is_own_place = folder.version in self._versions if folder.version else folder.parent == ".."
+        return is_own_place and self.is_own(folder.name) and not folder.is_surely_foreign
 
     def without_own_prefix(self, name: str) -> str:
         """A package's copy of frob may be called pkg-frob."""

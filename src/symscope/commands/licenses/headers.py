@@ -3,16 +3,19 @@
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from symscope.errors import InputError
+from symscope.linker.build_output import Compilation
 from symscope.linker.build_tree import BuildTree
 from symscope.linker.dialects.words import read_text
 
 _NINJA_LOG = b"# ninjadeps\n"
 _IS_DEPENDENCIES = 1 << 31
+_INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)')
 _DEPFILE_WORD = re.compile(r"(?:\\ |\S)+")
 
 
@@ -20,7 +23,33 @@ def sources_by_object(tree: BuildTree) -> dict[Path, set[Path]]:
     found: dict[Path, set[Path]] = {}
     for folder, output, inputs in (*_ninja_log(tree.folder), *_depfiles(tree)):
         found[absolute(folder / output)] = {absolute(folder / name) for name in inputs}
+    top, includes_in = absolute(tree.folder), cache(_includes_in)
+    for compiled in tree.compilations:
+        found[absolute(top / compiled.object)] = _included(compiled, top, includes_in)
     return found
+
+
+def _included(
+    compiled: Compilation, top: Path, includes_in: Callable[[Path], list[str]]
+) -> set[Path]:
+    """setuptools keeps no lists, so this follows every `#include` within the project."""
+    folders = [absolute(top / folder) for folder in compiled.include_folders]
+    pending = [absolute(top / compiled.source)]
+    found = set(pending)
+    for file in pending:
+        for name in includes_in(file):
+            choices = (absolute(folder / name) for folder in (file.parent, *folders))
+            header = next((path for path in choices if os.path.isfile(path)), None)
+            if header and header not in found and header.is_relative_to(top):
+                found.add(header)
+                pending.append(header)
+    return found
+
+
+def _includes_in(file: Path) -> list[str]:
+    with suppress(InputError):
+        return _INCLUDE.findall(read_text(file))
+    return []
 
 
 def absolute(path: Path) -> Path:

@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from symscope.binary.names import library_stem
+from symscope.binary.names import is_bundled, library_stem
 from symscope.binary.source import MalformedBinary
-from symscope.commands.licenses import shipped_sboms
-from symscope.commands.licenses.bundled import Bundled, is_bundled, with_parts_below
+from symscope.commands.licenses import shipped_sboms, spdx
+from symscope.commands.licenses.bundled import Bundled, with_parts_below
 from symscope.commands.licenses.declared import Declared
 from symscope.commands.licenses.notices import Notice
+from symscope.commands.licenses.origins.package import Package
 from symscope.components.entries import Component, name_key
 from symscope.components.identify import Identifier, Traces, Weight
 from symscope.components.source_paths import NO_NAME
@@ -22,6 +23,7 @@ _PACKAGE_KINDS = ("pkg:cargo/", "pkg:golang/")
 _MOST_TEXTS_OF_ABSENT_LIBRARIES = 4
 _LEAST_SYMBOLS_FOR_A_LINK = 20
 _SYSTEM_PACKAGES = ("pkg:rpm/", "pkg:deb/", "pkg:apk/")
+_PACKAGING_SUFFIX = re.compile(r"(-libs?|[-\d.]+(t64)?)$")  # as in krb5-libs and libpq5
 
 
 def _is_variant(name: str, spellings: set[str]) -> bool:
@@ -41,6 +43,8 @@ class Embedded:
     files: dict[str, None] = field(default_factory=dict)
     evidence: dict[str, None] = field(default_factory=dict)
     source_texts: list[Path] = field(default_factory=list)  # its licence files among the sources
+    origins: dict[str, Package] = field(default_factory=dict)  # by bundled file, or crate version
+    origin_texts: dict[str, bytes] = field(default_factory=dict)  # by name under licenses/
 
     @property
     def is_package(self) -> bool:
@@ -90,6 +94,7 @@ class Inventory:
         except (MalformedBinary, *READ_ERRORS) as error:
             self.unreadable[name] = str(error)
             return
+        traces.folders = [f for f in traces.folders if not self._declared.is_own_folder(f)]
         traces.package_names |= {component.name for _, component, _ in self._listed}
         self._imported[name] = self._identifier.imported_by(traces)
         if traces.contents.unread:
@@ -164,19 +169,39 @@ class Inventory:
         forks = {original: fork for fork in within_it for original in fork.supersedes}
         return [forks.get(owner.name, owner) for owner in owners]
 
-    def add_bundled(self) -> None:
-        """A project's several files are one component, named after the first that is known."""
+    def add_bundled(self, origins: Mapping[str, Package]) -> None:
+        """A project's several files are one component, named after the first that is known.
+
+        `origins` are the installed packages from which the files were copied.
+        """
         projects = with_parts_below(list(self._bundled))
+        by_source = {
+            origins[file.name].project: owners
+            for file, owners in reversed(self._bundled.items())
+            if owners and file.name in origins
+        }
         for file, parts in projects.items():
-            named = self._identifier.owners_of_file(file.leaf)
-            if any(name_key(owner.name) in self._found for owner in named):
-                continue
-            lowest = min(parts, key=lambda part: len(projects[part]))
-            owners = next(filter(None, map(self._bundled.get, parts)), None)
-            if not owners and self._is_own_part(file):
-                continue
-            for owner in owners or [Component(library_stem(lowest.leaf))]:
-                self.add(owner, None, file.name, ["a bundled library"])
+            origin = origins.get(file.name)
+            named = (name_key(owner.name) for owner in self._identifier.owners_of_file(file.leaf))
+            holders = [self._found[key] for key in named if key in self._found]
+            if not holders:
+                owners = next(filter(None, map(self._bundled.get, parts)), None)
+                if not owners and origin:
+                    owners = by_source.get(origin.project) or [self._project_of(origin)]
+                if not owners and not self._is_own_part(file):
+                    lowest = min(parts, key=lambda part: len(projects[part]))
+                    owners = [Component(library_stem(lowest.leaf))]
+                holders = [
+                    self.add(o, None, file.name, ["a bundled library"]) for o in owners or ()
+                ]
+            if origin and holders:
+                holder = next((one for one in holders if file.name in one.files), holders[0])
+                holder.origins[file.name] = origin
+                holder.versions = holder.versions or dict.fromkeys(filter(None, [origin.release]))
+
+    def _project_of(self, origin: Package) -> Component:
+        known = self.known(origin.project)
+        return known or Component(origin.project, license=spdx.valid(origin.license))
 
     def _is_own_part(self, file: Bundled) -> bool:
         """Repair tools also move a package's own libraries, which seldom have a version."""
@@ -184,13 +209,14 @@ class Inventory:
         is_named_so = self._declared.without_own_prefix(stem) != stem or stem.endswith("wrapper")
         return is_named_so and not file.has_version
 
-    def read_sbom(self, name: str, file: File) -> None:
+    def read_sbom(self, name: str, file: File, may_be_windows: bool) -> None:
         """Call this before `add_binary`: a crate that it lists may explain a binary's strings."""
         if not name.endswith(".json"):
             self.unread[name] = "an SBOM that is not JSON"
             return
         try:
-            self._listed += [(name, *pair) for pair in shipped_sboms.components_in(file.read())]
+            listed = shipped_sboms.components_in(file.read(), may_be_windows)
+            self._listed += [(name, *pair) for pair in listed]
         except (ValueError, *READ_ERRORS) as error:
             self.unreadable[name] = str(error)
 
@@ -199,17 +225,27 @@ class Inventory:
         for name, component, version in self._listed:
             purl = component.purl or ""
             known = None if purl.startswith(_PACKAGE_KINDS) else self.known(component.name)
+            known = known and self._fork_of(known)
             # auditwheel names the system packages of the bundled files, which are counted already.
             if not purl.startswith(_SYSTEM_PACKAGES):
                 self.add(known or component, version, "", [f"listed in {name}"])
-            elif known and (seen := self._found.get(name_key(known.name))):
-                own = None if seen.versions or not version else re.sub(r"^\d+:|-.*", "", version)
+                continue
+            known = known or self.known(_PACKAGING_SUFFIX.sub("", component.name))
+            if known and (seen := self._found.get(name_key(known.name))):
+                own = None if seen.versions else re.sub(r"^\d+:|[-+~].*", "", version or "")
                 self.add(known, own, "", [f"listed in {name}"])
+
+    def _fork_of(self, library: Component) -> Component:
+        """Notices and SBOMs call a fork by its original's name, as zlib for zlib-ng."""
+        forks = (
+            e.component for e in self._found.values() if library.name in e.component.supersedes
+        )
+        return library if name_key(library.name) in self._found else next(forks, library)
 
     def add_traceless(self) -> None:
         """Libraries that may leave no trace, and whose licence files the package ships."""
         named = self._declared.with_a_file_of_their_own().items()
-        listed = {known: notice for name, notice in named if (known := self.known(name))}
+        listed = {self._fork_of(c): notice for name, notice in named if (c := self.known(name))}
         absent = {c: notice for c, notice in listed.items() if name_key(c.name) not in self._found}
         # Some ship the licence of every folder in their sources, built or not.
         if sum(known.role != "headers" for known in absent) > _MOST_TEXTS_OF_ABSENT_LIBRARIES:

@@ -58,14 +58,18 @@ def notices_among(layout: Layout, paths: Iterable[str]) -> tuple[list[Notice], d
     return found, unread
 
 
-def covering(component: Component, notices: Sequence[Notice], own_text: str = "") -> Notice | None:
+def covering(
+    component: Component, notices: Sequence[Notice], own_text: str = "", is_namesake: bool = False
+) -> Notice | None:
     """A notice with a library's licence text, if the notices hold all the texts that it needs.
 
-    `own_text` is its licence as its sources have it.
+    `own_text` is its licence as its sources have it. `is_namesake` says that the package has the
+    library's name, and so need not repeat it in its licence.
     """
     with_terms = [notice for notice in notices if notice.content.has_terms]
     own = [notice for notice in with_terms if own_text and own_text.strip() in notice.text]
-    own += (notice for notice in with_terms if _is_about(component, notice))
+    own += (notice for notice in with_terms if is_named_after(component, notice))
+    own += (notice for notice in with_terms if is_about(component, notice, is_namesake))
     if not (expression := component.license):
         return next((notice for notice in own if not notice.content.points_elsewhere), None)
     others = with_terms if spdx.asks_for_notice(expression) else []
@@ -111,7 +115,7 @@ def library_of_folder(name: str) -> str:
     return _VERSION_OR_KIND.sub("", name) or name
 
 
-def _is_named_after(component: Component, notice: Notice) -> bool:
+def is_named_after(component: Component, notice: Notice) -> bool:
     """By its file or one of its folders. What lies in frob/vendor/ is not frob's."""
     names = names_along(notice.name.split("/", 1)[-1])
     nearest = (name_key(library_of_folder(name)) for name in notice.name.split("/")[1:-1][-1:])
@@ -122,14 +126,12 @@ def _is_named_after(component: Component, notice: Notice) -> bool:
     return is_named or not component.spellings.isdisjoint(nearest)
 
 
-def _is_about(component: Component, notice: Notice) -> bool:
-    """Whether a notice is named after a library, or speaks of it and its holder."""
-    if _is_named_after(component, notice):
-        return True
+def is_about(component: Component, notice: Notice, is_namesake: bool = False) -> bool:
+    """Whether a notice speaks of a library and its holder."""
     text, license = notice.text, component.license or "unknown"
     holders = [spdx.plain(holder) for holder in component.holders]
     # A company holds many projects, so its name in the wheel's own licence covers none of them.
-    if any(holder in text and not _is_common(holder) for holder in holders):
+    if any(holder in text and (is_namesake or not _is_common(holder)) for holder in holders):
         return True
     if not _may_mention(component, text):
         return False

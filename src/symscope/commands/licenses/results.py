@@ -6,6 +6,16 @@ from symscope.findings.records import Analysed, Finding, Unchecked
 
 
 @dataclass(frozen=True, kw_only=True)
+class Origin:
+    """The installed package from which a bundled file was copied, or a crate in Cargo's folder."""
+
+    manager: str  # dpkg, rpm, apk, Homebrew, conda or Cargo
+    package: str
+    version: str
+    file: str | None  # None for a crate
+
+
+@dataclass(frozen=True, kw_only=True)
 class Component:
     """A third-party library within one package."""
 
@@ -21,6 +31,9 @@ class Component:
     needs_notice: bool | None
     copyleft: bool | None
     source_files: tuple[str, ...]  # its licence files, relative to the sources
+    origins: tuple[Origin, ...] = ()
+    # The texts that its origins have, by the names that they get under .dist-info/licenses/.
+    origin_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

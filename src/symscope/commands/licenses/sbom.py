@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from symscope.commands.licenses.results import Component
+from symscope.commands.licenses.shipped_sboms import ORIGIN
 
 
 def cyclonedx(components: Sequence[Component], packages: Sequence[str] = ()) -> str:
@@ -58,7 +59,14 @@ def _library(component: Component, reference: str) -> dict[str, Any]:
             "externalReferences": component.home and [{"type": "website", "url": component.home}],
             "evidence": component.files
             and {"occurrences": [{"location": f} for f in component.files]},
-            "properties": [{"name": "symscope:evidence", "value": e} for e in component.evidence],
+            "properties": [
+                *({"name": "symscope:evidence", "value": e} for e in component.evidence),
+                *(
+                    {"name": ORIGIN, "value": f"{o.manager} {o.package} {o.version} {o.file}"}
+                    for o in component.origins
+                    if o.file
+                ),
+            ],
         }
     )
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -12,36 +11,38 @@ from symscope.binary.names import library_stem
 from symscope.commands.licenses import spdx
 from symscope.commands.licenses.headers import absolute, sources_by_object
 from symscope.commands.licenses.inventory import Inventory
-from symscope.commands.licenses.notices import Notice, covering, library_of_folder
+from symscope.commands.licenses.notices import Notice, covering, is_about, library_of_folder
+from symscope.commands.licenses.origins.package import LICENSE_FILE, license_files
 from symscope.commands.licenses.texts import Text
 from symscope.components.entries import Component, name_key
 from symscope.errors import InputError
-from symscope.files.overwrites import reads
 from symscope.linker.build_tree import BuildTree
 from symscope.linker.command import Output
 from symscope.linker.files import Files, StaticLibrary
 from symscope.linker.link import Link
 
-_LICENSE_FILE = re.compile(
-    r"(licen[cs]e|copying|copyright|notice|unlicense)(?!.*\.(py|h|c|cc|cpp|in|cmake)$)",
-    re.IGNORECASE,
-)
 _CREDIT = re.compile(r"copyright|©|\(c\)|developed (at|by)")
 
 
 class Sources:
-    def __init__(self, source: Path | None, build: Path | None) -> None:
-        for flag, folder in (("--source", source), ("--build-dir", build)):
-            if folder and not folder.is_dir():
-                raise InputError(f"{flag} {folder}: no such folder")
+    """`machine_roots` are where packages are installed. Without any, only the wheel is read."""
+
+    def __init__(
+        self, source: Path | None, build: Path | None, machine_roots: Sequence[Path] = ()
+    ) -> None:
+        self.machine_roots = machine_roots
+        if source and not source.is_dir():
+            raise InputError(f"--source {source}: no such folder")
+        if build and not build.exists():
+            raise InputError(f"--build-dir {build}: no such folder")
         self._files = Files()
         self._tree = BuildTree(absolute(build), self._files) if build else None
         if self._tree:
-            self._tree.read_commands()
-        home = source or (self._tree.source_folder if self._tree else None)
+            self._tree.read_commands(source)
         # The build folder holds sources too: those that the build downloads.
-        self.roots = [absolute(folder) for folder in (home, build) if folder]
-        self._texts_in = cache(_license_files)
+        built = [source or self._tree.source_folder, self._tree.folder] if self._tree else [source]
+        self.roots = list(dict.fromkeys(absolute(folder) for folder in built if folder))
+        self._texts_in = cache(license_files)
         self.text_of = cache(_text_of)
 
     def relative(self, path: Path) -> str:
@@ -54,11 +55,22 @@ class Sources:
             texts = self._texts_in(folder)
             name = library_of_folder(folder.name)
             guesses = (spdx.guess(self.text_of(path).plain) for path in texts)
-            component = inventory.known(name) or Component(
-                name, license=next(filter(None, guesses), None)
+            component = (
+                inventory.known(name)
+                or self._recognised_already(inventory, output, texts[0])
+                or Component(name, license=next(filter(None, guesses), None))
             )
             reason = f"built from {self.relative(example)}"
             inventory.add(component, None, output, [reason]).source_texts = texts
+
+    def _recognised_already(
+        self, inventory: Inventory, binary: str, text: Path
+    ) -> Component | None:
+        """A project may call a library's folder what it likes, but the licence names its holder."""
+        notice = Notice("/", self.text_of(text))
+        within = (found.component for found in inventory.embedded if binary in found.files)
+        named = [component for component in within if is_about(component, notice)]
+        return named[0] if len(named) == 1 and named[0].holders else None
 
     def find_texts(self, inventory: Inventory, shipped: Sequence[Notice]) -> None:
         """Gives each component the licence files of the first folder that really holds its text.
@@ -95,7 +107,7 @@ class Sources:
         for root in self.roots:
             for folder, inner, names in os.walk(root):
                 inner[:] = sorted(name for name in inner if not name.startswith("."))
-                if Path(folder) != root and any(map(_LICENSE_FILE.match, names)):
+                if Path(folder) != root and any(map(LICENSE_FILE.match, names)):
                     key = name_key(library_of_folder(Path(folder).name))
                     found[key].append(Path(folder))
         return found
@@ -152,18 +164,6 @@ class Sources:
                     yield from ((output, source) for source in sorted(sources.get(path, ())))
                     if path not in sources and path.is_relative_to(self._tree.folder):
                         inventory.unread[self.relative(path)] = "an object with no list of sources"
-
-
-def _license_files(folder: Path) -> list[Path]:
-    with suppress(OSError):
-        found = [p for p in folder.iterdir() if _LICENSE_FILE.match(p.name) and p.is_file()]
-        # A link could bring any file of this machine into a published wheel.
-        found = [path for path in found if path.resolve().is_relative_to(folder.resolve())]
-        reads(*found)
-        return sorted(
-            found, key=lambda path: (not path.name.lower().startswith("licen"), path.name)
-        )
-    return []
 
 
 def _text_of(path: Path) -> Text:

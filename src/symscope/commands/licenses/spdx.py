@@ -82,3 +82,13 @@ def guess(text: str) -> str | None:
         suffix = "-only" * name.endswith("GPL")
         return f"{name}-{version[1]}.{version[2] or 0}{suffix}" if version else None
     return name
+
+
+def valid(expression: object) -> str | None:
+    """What a packager wrote, if it is an SPDX expression."""
+    from packaging.licenses import canonicalize_license_expression  # a large table
+
+    try:
+        return canonicalize_license_expression(expression) if isinstance(expression, str) else None
+    except ValueError:
+        return None

@@ -49,7 +49,11 @@ def _table(components: Sequence[Component], verbose: bool) -> Iterator[str]:
             + _text_status(component)
             + style("  copyleft", "magenta") * bool(component.copyleft)
         )
-        evidence = component.evidence if verbose else map(_shortened, component.evidence[:1])
+        evidence = list(component.evidence if verbose else map(_shortened, component.evidence[:1]))
+        if packaged := [f"{o.package} {o.version}" for o in component.origins]:
+            names = listing(packaged, len(packaged) if verbose else 1)
+            origin = f"from {component.origins[0].manager}: {names}"
+            evidence = [origin, *(evidence if verbose else ())]
         yield from (style(printable(f"      {line}"), dim=True) for line in evidence)
     if hidden := [component.name for component in packages if component not in shown]:
         yield printable(

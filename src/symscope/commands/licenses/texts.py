@@ -6,6 +6,8 @@ from functools import cached_property
 from symscope.commands.licenses import spdx
 
 _GNU_LAST_CLAUSE = "in no event unless required by applicable law"
+COMMON_LICENSES = "/usr/share/common-licenses"
+APPENDED = "Here follows the text of"  # what a copyright file of Debian's cites
 _DISCLAIMER = "as is|warrant"
 # By the start of an SPDX identifier: words from the head of its text and from near the end, without
 # punctuation. A text has all of them. The short licences come in many wordings.
@@ -83,8 +85,8 @@ class Text:
     @property
     def points_elsewhere(self) -> bool:
         """Whether it leaves a licence's text to the system, as Debian's copyright files do."""
-        is_whole = any(map(is_impersonal, self.licenses))
-        return "/usr/share/common-licenses" in self.plain and not is_whole
+        is_whole = any(map(is_impersonal, self.licenses)) or APPENDED.lower() in self.plain
+        return COMMON_LICENSES in self.plain and not is_whole
 
     def grants_rights_after(self, position: int) -> bool:
         """`position` is in `plain`."""
