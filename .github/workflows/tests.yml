@@ -22,6 +22,7 @@ jobs:
         with:
           persist-credentials: false
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: mamba-org/setup-micromamba@v2 # for the judges that come from conda-forge
       - run: .ci/run
 
   hosts:

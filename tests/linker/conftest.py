@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 import symscope
+from tests.support import conda
 from tests.support.builders import PRELUDE
 from tests.support.tools import run, tool
 
@@ -11,6 +12,7 @@ TRIPLES = {
     "arm": "aarch64-linux-gnu",
     "macos": "arm64-apple-macos12",
     "intel": "x86_64-apple-macos12",
+    "ios": "arm64-apple-ios15",
     "windows": "x86_64-pc-windows-msvc",
     "mingw": "x86_64-w64-mingw32",
 }
@@ -55,7 +57,8 @@ class Bench:
 
     def run(self, line, check=True):
         program, *words = shlex.split(line)
-        return run(tool(program), *words, cwd=self.folder, check=check)
+        path = conda.apple("ld") if program == "ld64" else tool(program)
+        return run(path, *words, cwd=self.folder, check=check)
 
     def links(self, line):
         return self.run(line, check=False).returncode == 0

@@ -1,6 +1,6 @@
 """Generated link lines, given to a real linker and to the model.
 
-    python -m tests.linker.judge ld ld.lld ld64.lld lld-link --count 500
+    python -m tests.linker.judge ld ld.lld ld64 ld64.lld lld-link --count 500
 
 Every object holds a marker, and every definition spells its object's number. So the real output
 shows which members were taken and who supplied each name, whatever the linker's own maps say.
@@ -18,6 +18,12 @@ from typing import NamedTuple
 import lief
 
 import symscope
+from symscope.linker.dialects.parse import parse
+from symscope.linker.files import Files
+from symscope.linker.link import Link
+from symscope.linker.liveness import liveness
+from tests.support import conda
+from tests.support.builders import SYSTEM_STUB
 from tests.support.tools import run, tool
 
 NAMES = [f"sym{letter}" for letter in "abcdefghijklmnop"]
@@ -45,6 +51,9 @@ class Elf:
 
     def refer(self, name, kind):
         return {"weak": f".weak {name}\n", "hidden": f".hidden {name}\n"}.get(kind, "")
+
+    def source(self, rng, number, is_shared):
+        return _source(self, rng, number, is_shared)
 
     def make_shared(self, folder, number, source):
         # A version for each library, so that the output records who supplied an import.
@@ -114,9 +123,72 @@ class MachO(Elf):
         for symbol in binary.symbols:
             if symbol.name[1:] in NAMES and symbol.numberof_sections:
                 yield symbol.name, _spelt_at(binary, symbol.value)
-        for binding in binary.dyld_info.bindings if binary.has_dyld_info else ():
-            if binding.has_library and not binding.symbol.numberof_sections:
-                yield binding.symbol.name, binding.library.name
+            elif symbol.name[1:] in NAMES and 0 < symbol.description >> 8 < 0xFE:
+                libraries = [c.name for c in binary.libraries if c.name != "out"]
+                yield symbol.name, libraries[(symbol.description >> 8) - 1]
+
+
+class Apple(MachO):
+    """Apple's classic linker, with objects that are divided into atoms for -dead_strip."""
+
+    options = ("-arch", "arm64", "-platform_version", "macos", "12.0", "12.0", "-Z")
+    strengths = ("strong",) * 3 + ("weak",) * 3 + ("common",) * 2
+
+    def __init__(self, _):
+        self.linker = conda.apple("ld")
+
+    def source(self, rng, number, is_shared):
+        names = [f"_{name}" for name in rng.sample(NAMES, rng.randint(2, 6) + 2 * is_shared)]
+        split = rng.randint(1, 3) + 3 * is_shared
+        marker = f'.data\n.no_dead_strip _o{number}\n_o{number}:\n.ascii "OBJ{number:02}..."'
+        atoms, commons = [[marker]], {}
+        for name in names[:split]:
+            strength = rng.choice(self.strengths[:6] if is_shared else self.strengths)
+            if strength == "common":
+                commons[name] = f".comm {name},{8 * rng.randint(1, 4)},3"
+                continue
+            marks = ["", "", ".private_extern", ".private_extern", ".no_dead_strip"]
+            marks += [".weak_def_can_be_hidden"] * (strength == "weak")
+            mark = "" if is_shared else rng.choice(marks)
+            section = ".text" if rng.random() < 0.2 else ".data"
+            label = f"{f'{mark} {name}' if mark else ''}\n{self.define(name, strength)}"
+            atoms.append([f'{section}\n.p2align 3\n{label}\n.ascii "DEF{number:02}..."'])
+        for position, name in enumerate(names[split:]):
+            atom = rng.choice(atoms[1:] * 3 + atoms[:1])
+            if rng.random() < 0.3:  # by way of a local symbol
+                atoms.append([f".data\n_local{position}:"])
+                atom.append(self._reference(atom, f"_local{position}"))
+                atom = atoms[-1]
+            kind = "strong" if is_shared else rng.choice(self.references)
+            atom.append(self.refer(name, kind) + self._reference(atom, name))
+        lines = [".data\n.p2align 3", *(line for atom in atoms for line in atom), *commons.values()]
+        return "\n".join([*lines, ".subsections_via_symbols\n"]), set(commons)
+
+    @staticmethod
+    def _reference(atom, name):
+        if atom[0].startswith(".text"):
+            return f"adrp x0, {name}@GOTPAGE\nldr x0, [x0, {name}@GOTPAGEOFF]"
+        return f".quad {name}"
+
+    def make_shared(self, folder, number, source):
+        (folder / "libSystem.tbd").write_text(SYSTEM_STUB)
+        options = [*self.options, "-dylib", "-undefined", "dynamic_lookup", "libSystem.tbd"]
+        run(self.linker, *options, source, "-o", self.shared_name.format(number), cwd=folder)
+
+    def line(self, rng, inputs):
+        words = []
+        for name in inputs:
+            if name.endswith(".a") and inputs.count(name) == 1 and rng.random() < 0.08:
+                words += ["-force_load", name]
+            else:
+                is_searched = name.startswith("lib") and rng.random() < 0.3
+                words.append(f"-l{Path(name).stem[3:]}" if is_searched else name)
+        options = [rng.choice(["-dylib", "-bundle"])]
+        options += ["-dead_strip"] * (rng.random() < 0.5)
+        options += ["-undefined", "dynamic_lookup"] * (rng.random() < 0.6)
+        options += ["-u", f"_{rng.choice(NAMES)}"] * (rng.random() < 0.1)
+        options += ["-unexported_symbol", "_sym[a-h]"] * (rng.random() < 0.3)
+        return [self.linker, *self.options, *options, "-o", "out", "-L.", *words, "libSystem.tbd"]
 
 
 class Coff(Elf):
@@ -156,7 +228,7 @@ class Coff(Elf):
                 yield symbol.name, _spelt_at(binary, section.virtual_address + symbol.value)
 
 
-FAMILIES = {"ld": Elf, "ld.lld": Elf, "ld64.lld": MachO, "lld-link": Coff}
+FAMILIES = {"ld": Elf, "ld.lld": Elf, "ld64": Apple, "ld64.lld": MachO, "lld-link": Coff}
 
 
 def _spelt_at(binary, address):
@@ -192,13 +264,13 @@ class Pool:
         rng = random.Random(f"pool {seed}")
         objects = [f"o{number:02}.o" for number in range(OBJECTS + SHARED)]
         for number, name in enumerate(objects):
-            source, self.commons[name] = _source(family, rng, number, number >= OBJECTS)
+            source, self.commons[name] = family.source(rng, number, number >= OBJECTS)
             assemble = [tool("llvm-mc"), f"-triple={family.triple}", "-filetype=obj", "-o", name]
             run(*assemble, input=source, cwd=folder)
         self.objects, members = objects[:5], objects[5:OBJECTS]
         self.libraries = [f"liba{number}.a" for number in range(ARCHIVES)]
         for number, name in enumerate(self.libraries):
-            form = "--format=darwin" if type(family) is MachO else "--format=gnu"
+            form = "--format=darwin" if isinstance(family, MachO) else "--format=gnu"
             thin = "T" * (type(family) is Elf and number == 0)
             run(tool("llvm-ar"), form, f"rcs{thin}", name, *members[number::ARCHIVES], cwd=folder)
         for number in range(SHARED):
@@ -232,6 +304,12 @@ class Pool:
             member = re.search(r"o\d\d\.o", supplier)
             holder = member[0] if member else Path(supplier.partition("(")[0]).name
             suppliers[name] = "common" if name in self.commons.get(holder, ()) else holder
+        if "-dead_strip" in line:
+            link = Link(parse(line, self.folder), Files())
+            live, definitions = liveness(link), link.table.definitions
+            kept = {n.decode() for n in live.names}
+            kept |= {n.decode() for n, unit in definitions.items() if live.keeps(unit, n)}
+            suppliers = {name: holder for name, holder in suppliers.items() if name in kept}
         members = {found[0] for m in report.members if (found := re.search(r"o\d\d\.o", m))}
         return report, Outcome(members, suppliers)
 

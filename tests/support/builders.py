@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from tests.support import conda
 from tests.support.tools import run, tool, unavailable
 from tests.support.wheels import pack
 
@@ -35,6 +36,15 @@ static struct { long long base[5]; const char *name; void *rest[7]; } module_def
 C_LINKAGE EXPORT void *PyInit_NAME(void) { return PyModuleDef_Init(&module_def); }
 """
 WINDOWS_MODULE = "C_LINKAGE EXPORT void *PyInit_NAME(void) { return 0; }"
+SYSTEM_STUB = """--- !tapi-tbd
+tbd-version: 4
+targets: [arm64-macos, x86_64-macos]
+install-name: /usr/lib/libSystem.B.dylib
+exports:
+  - targets: [arm64-macos, x86_64-macos]
+    symbols: [dyld_stub_binder, _malloc, _free, __tlv_bootstrap]
+...
+"""
 
 
 @dataclass(frozen=True)
@@ -131,19 +141,15 @@ class HostLinux(Linux):
 class MacOS(Builder):
     module_suffix = f".cpython-{PYTHON}-darwin.so"
 
-    def __init__(self, folder, arch="arm64", chained=False):
+    def __init__(self, folder, arch="arm64", chained=False, by_apple=False):
         super().__init__(folder)
+        self.linker = conda.apple("ld") if by_apple else tool("ld64.lld")
         self.arch, self.chained = arch, chained
         self.platform_tag = f"macosx_12_0_{arch}"
 
     def _link(self, file, output, needs=(), rpath=None, name=None, flags=(), minimum="12.0"):
         system = output.parent / "libSystem.tbd"
-        system.write_text(
-            "--- !tapi-tbd\ntbd-version: 4\ntargets: [arm64-macos, x86_64-macos]\n"
-            "install-name: /usr/lib/libSystem.B.dylib\nexports:\n"
-            "  - targets: [arm64-macos, x86_64-macos]\n"
-            "    symbols: [dyld_stub_binder, _malloc, _free, __tlv_bootstrap]\n...\n"
-        )
+        system.write_text(SYSTEM_STUB)
         target = f"--target={self.arch}-apple-macos{minimum}"
         compiling = ["-fno-stack-protector", *({"-g"} & set(flags))]
         flags = [flag for flag in flags if flag != "-g"]
@@ -154,7 +160,7 @@ class MacOS(Builder):
             else ["-dylib", "-install_name", name or f"@rpath/{output.name}"]
         )
         run(
-            tool("ld64.lld"),
+            self.linker,
             *("-arch", self.arch, "-platform_version", "macos", minimum, "14.0", *kind),
             *(
                 "-fixup_chains" if self.chained else "-no_fixup_chains",

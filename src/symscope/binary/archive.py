@@ -24,7 +24,7 @@ def read_archive(content: Buffer, start: int = 0, size: int | None = None) -> Ar
     is_thin = content[start : start + 8] == THIN_MAGIC
     members: list[Member] = []
     positions: dict[int, int] = {}
-    long_names, entries = b"", None
+    long_names, entries, has_gnu_tables = b"", None, False
     offset = start + 8
     while offset + 1 < end:
         header = content[offset : offset + _HEADER_SIZE]
@@ -32,6 +32,7 @@ def read_archive(content: Buffer, start: int = 0, size: int | None = None) -> Ar
             raise MalformedBinary(f"the archive has no valid member header at byte {offset}")
         name, body, length = header[:16].rstrip(), offset + _HEADER_SIZE, int(header[48:58])
         is_special = name[:1] == b"/" and not name[1:2].isdigit()
+        has_gnu_tables |= is_special
         after = body if is_thin and not is_special else body + length
         if after > end:
             raise MalformedBinary(f"the archive is cut short in the member at byte {offset}")
@@ -58,7 +59,7 @@ def read_archive(content: Buffer, start: int = 0, size: int | None = None) -> Ar
         index = None if entries is None else [(name, positions[at]) for name, at in entries]
     except KeyError:
         raise MalformedBinary("the archive's index points to no member") from None
-    return Archive(members, index, is_thin)
+    return Archive(members, index, is_thin, has_gnu_tables)
 
 
 def _member_name(name: bytes, long_names: bytes) -> bytes:

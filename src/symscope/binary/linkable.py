@@ -18,6 +18,7 @@ class Linkage:
     HIDDEN: Final = 8
     PROTECTED: Final = 16
     FUNCTION: Final = 32
+    MAY_BE_HIDDEN: Final = 64  # Mach-O's weak definition whose address nobody compares
     VAGUE: Final = WEAK | COMMON | SHAREABLE
 
 
@@ -31,12 +32,14 @@ class Directives(NamedTuple):
 
 
 class Reachability(NamedTuple):
-    """The graph that a linker walks to drop unused sections."""
+    """The graph that a linker walks to drop unused sections, or on Mach-O the atoms within them."""
 
     section_of: Mapping[bytes, int]
     sections_used: Mapping[int, set[int]]
     names_used: Mapping[int, set[bytes]]
     always_kept: Sequence[int]
+    # Of a Mach-O object that is not divided at its symbols. Apple's linker keeps them all.
+    undivided: Sequence[int] = ()
 
 
 class Naming(NamedTuple):
@@ -64,6 +67,7 @@ class ObjectFile:
     fixed_address: tuple[str, bytes] | None = None
     directives: Directives = field(default=Directives())
     dll: str | None = None  # of an import library's member
+    os: str | None = None  # on Mach-O, such as "macOS" or "iOS"
     has_objc: bool = False
     is_lto: bool = False  # its code is not generated yet, so only an archive's index tells of it
     reachability: Callable[[], Reachability] | None = None  # costly, and seldom needed
@@ -81,3 +85,4 @@ class Archive:
     # Each name with the position in `members` of a member that defines it. None without an index.
     index: Sequence[tuple[bytes, int]] | None
     is_thin: bool = False
+    has_gnu_tables: bool = False  # the members `/` and `//`, which BSD's format lacks

@@ -5,8 +5,7 @@ from symscope.binary.coff import object as coff_object
 from symscope.binary.elf import object as elf_object
 from symscope.binary.linkable import Archive, ObjectFile
 from symscope.binary.macho import object as macho_object
-from symscope.binary.macho.constants import MH_OBJECT
-from symscope.binary.macho.header import MachFile, is_thin, is_universal, slice_places
+from symscope.binary.macho.header import is_thin, is_universal, slice_places
 from symscope.binary.source import Buffer, Source
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
@@ -19,8 +18,7 @@ def read_object(data: bytes) -> ObjectFile | None:
     if data.startswith(_BITCODE):
         return ObjectFile(None, None, is_lto=True)
     if is_thin(data):
-        file = MachFile(Source.metered(data))
-        return macho_object.read_object(file) if file.type == MH_OBJECT else None
+        return macho_object.read_object(data)
     return (
         coff_object.read_object(Source.metered(data)) if coff_object.is_object(data[:20]) else None
     )
@@ -36,12 +34,12 @@ def read_linkables(content: Buffer) -> dict[str | None, ObjectFile | Archive]:
         head = content[start : start + 32]
         if head.startswith((archive.MAGIC, archive.THIN_MAGIC)):
             found[arch] = archive.read_archive(content, start, size)
-        elif _may_be_object(head) and (read := read_object(content[start : start + size])):
+        elif may_be_object(head) and (read := read_object(content[start : start + size])):
             found[arch] = read
     return found
 
 
-def _may_be_object(head: bytes) -> bool:
+def may_be_object(head: bytes) -> bool:
     """So that a large library is not copied only to be turned down."""
     if head[:4] == b"\x7fELF":
         return head[16:18] in (b"\1\0", b"\0\1")

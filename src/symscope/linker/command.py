@@ -46,6 +46,7 @@ class Item:
     as_needed: bool = False
     static_only: bool = False
     hidden: bool = False
+    is_host: bool = False  # the program that will load a bundle
     optional: bool = False  # asked for by an object, and perhaps only the system's
     group: int | None = None
 
@@ -69,6 +70,10 @@ class Command:
     skipped_libraries: set[str] = field(default_factory=set)  # "*" for every default one
     uncompiled: list[str] = field(default_factory=list)  # source files on the line
     target: str | None = None  # its name in the build system
+    os: str | None = None  # for Apple's linkers, such as "macOS" or "iOS"
+    is_classic: bool = False  # known to be ld64, and not the linker of Xcode 15 and later
+    refused_options: list[str] = field(default_factory=list)
+    entry: bytes | None = None  # of an Apple program
 
     required: list[bytes] = field(default_factory=list)  # as if an object referred to them
     wanted: list[bytes] = field(default_factory=list)  # the same, but they may stay undefined
@@ -78,6 +83,8 @@ class Command:
     allows_undefined: bool | None = None  # None for the linker's default
     allows_duplicates: bool = False
     drops_unused_code: bool = False
+    allows_dead_duplicates: bool = False
+    exports_all: bool = False  # a program, as a shared library does anyway
     loads_all: bool = False
     loads_objc: bool = False
     is_pie: bool = False

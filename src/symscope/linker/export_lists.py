@@ -24,6 +24,9 @@ class _Patterns:
         self.takes_all = False
         self.has_demangled = False
 
+    def __bool__(self) -> bool:
+        return bool(self.takes_all or self.exact or self._globs)
+
     def add(self, pattern: str, is_demangled: bool = False) -> None:
         self.has_demangled |= is_demangled
         if pattern == "*" and not is_demangled:
@@ -68,14 +71,14 @@ class ExportLists:
             self.required = list(filter(None, map(_internal_name, (*entries, *command.exported))))
 
     def hides(self, name: bytes) -> bool:
-        if not (self._hidden.takes_all or self.files or self._hidden.exact):
+        if not self._hidden:
             return False
         hidden = self._hidden.rank(text(name))
         return (hidden > 1 and self._denial_wins) or hidden > self._kept.rank(text(name))
 
     def names(self, name: bytes) -> bool:
         """Whether a list asks for this export, by more than a catch-all."""
-        return bool(self.files or self._kept.exact) and self._kept.rank(text(name)) > 1
+        return bool(self._kept) and self._kept.rank(text(name)) > 1
 
     def _read_version_script(self, source: str) -> None:
         patterns, depth, demangled_from = self._kept, 0, None

@@ -11,7 +11,7 @@ from symscope.binary.linkable import Archive, Linkage, ObjectFile
 from symscope.binary.macho.stub import is_stub, read_stub
 from symscope.binary.model import Format, Image, Kind
 from symscope.binary.read import read_images
-from symscope.binary.read_linkable import read_linkables, read_object
+from symscope.binary.read_linkable import may_be_object, read_linkables, read_object
 from symscope.binary.source import Buffer, MalformedBinary
 from symscope.files.overwrites import reads
 
@@ -26,6 +26,8 @@ class StaticLibrary:
         self._archive = archive
         self._objects: dict[int, ObjectFile] = {}
         self.members = archive.members
+        self.is_thin, self.has_gnu_tables = archive.is_thin, archive.has_gnu_tables
+        self.has_index = archive.index is not None
 
     def object(self, position: int) -> ObjectFile:
         """Read a member; one that is no object defines nothing. Raises MalformedBinary."""
@@ -46,6 +48,12 @@ class StaticLibrary:
 
     def objects(self) -> Iterator[ObjectFile]:
         return map(self.object, range(len(self.members)))
+
+    @cached_property
+    def other_files(self) -> list[str]:
+        """The members that are no objects, by their first bytes."""
+        heads = ((m.name, self._content[m.offset : m.offset + 32]) for m in self.members)
+        return [] if self.is_thin else [name for name, head in heads if not may_be_object(head)]
 
     @cached_property
     def _indexed_names(self) -> dict[int, dict[bytes, int]]:

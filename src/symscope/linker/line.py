@@ -13,8 +13,9 @@ from symscope.binary.linkable import ObjectFile
 from symscope.binary.model import Format
 from symscope.binary.source import MalformedBinary
 from symscope.linker import system
-from symscope.linker.command import Command, Item, Named
+from symscope.linker.command import Command, Item, Linker, Named
 from symscope.linker.dialects.microsoft import library_key
+from symscope.linker.export_lists import ExportLists
 from symscope.linker.files import Files, Script, SharedLibrary, StaticLibrary
 from symscope.linker.scripts import read_script
 
@@ -54,9 +55,11 @@ class Line:
 
     def __init__(self, command: Command, files: Files) -> None:
         self.command = command
+        self.export_lists = ExportLists(command)
         self._files = files
         self.absent: list[Absent] = []
         self.foreign: list[Input] = []  # for another machine
+        self.ignored: list[Input] = []  # archives in a format that Apple's linker doesn't read
         self.runtimes = set(command.runtimes)
         self.provided = set(command.provided)
         self._groups = -1
@@ -112,6 +115,9 @@ class Line:
             except (MalformedBinary, OSError) as error:
                 self.absent.append(Absent(name, False, str(error)))
                 return
+            if fits and self._is_ignored(content):
+                self.ignored.append(found)
+                return
             if fits:
                 if isinstance(content, SharedLibrary) and content.is_open_ended:
                     self.absent.append(Absent(f"what {name} re-exports", is_system))
@@ -128,6 +134,10 @@ class Line:
         binary_format, arch = found.machine
         is_format = binary_format is None or self.format in (None, binary_format)
         return is_format and (arch is None or self.arch in (None, arch))
+
+    def _is_ignored(self, content: object) -> bool:
+        is_gnu = isinstance(content, StaticLibrary) and (content.is_thin or content.has_gnu_tables)
+        return is_gnu and self.command.linker is Linker.APPLE
 
     def _note_absent(self, item: Item) -> None:
         runtime = system.runtime_of(item.name) if item.named is Named.LIBRARY else None

@@ -9,7 +9,6 @@ from symscope.binary.linkable import Linkage
 from symscope.binary.model import Format, Image, Kind
 from symscope.linker import system
 from symscope.linker.command import Command, Linker, Output
-from symscope.linker.export_lists import ExportLists
 from symscope.linker.files import Files, StaticLibrary
 from symscope.linker.line import Input, Line
 from symscope.linker.resolvers import apple, lazy, scanning
@@ -23,7 +22,7 @@ _RESOLVERS = {
     Linker.LLD_MACHO: lazy.lld,
     Linker.LLD_COFF: lazy.lld_link,
 }
-_ENTRY_POINTS = {Format.MACHO: [b"_main"], Format.PE: [b"main", b"wmain", b"WinMain", b"wWinMain"]}
+_ENTRY_POINTS = {Format.PE: [b"main", b"wmain", b"WinMain", b"wWinMain"]}
 
 
 class Link:
@@ -35,11 +34,14 @@ class Link:
         self.line = Line(command, files)
         self.format = self.line.format
         self.inputs = self.line.inputs if order is None else [self.line.inputs[i] for i in order]
-        self.export_lists = ExportLists(command)
+        self.export_lists = self.line.export_lists
         self.required = [*command.required, *self.export_lists.required]
+        if command.kind is Output.PROGRAM and command.entry:
+            self.required.append(command.entry)
         wanted = [*self.required, *command.wanted]
         # The start-up code that a driver adds calls main, which may be in an archive.
-        if command.kind is Output.PROGRAM and (command.runtimes or self.format is not Format.ELF):
+        has_start_up = command.runtimes or self.format is not Format.ELF
+        if command.kind is Output.PROGRAM and has_start_up and not command.linker.is_apple:
             wanted += _ENTRY_POINTS.get(self.format or Format.ELF, [b"main"])
         self.table = _RESOLVERS[command.linker](self.line, self.inputs, wanted)
         # An image of this format, for the code that spells and groups names.

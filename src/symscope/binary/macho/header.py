@@ -169,6 +169,22 @@ class MachFile:
         raise MalformedBinary(f"{what} is at {address:#x}, which no segment maps")
 
 
+def build_version(
+    file: MachFile,
+) -> tuple[str | None, tuple[int, int] | None, tuple[int, int] | None]:
+    """The system that a file is for, its oldest release, and the release of the SDK."""
+    what = "the build version"
+    builds = [body.unpack("3I", 8, what) for body in file.all(c.LC_BUILD_VERSION)]
+    for platform, command in ((1, c.LC_VERSION_MIN_MACOSX), (2, c.LC_VERSION_MIN_IPHONEOS)):
+        builds += [(platform, *body.unpack("II", 8, what)) for body in file.all(command)]
+    if not builds:
+        return None, None, None
+    # A library for both macOS and Mac Catalyst has two, and macOS is platform 1.
+    platform, minimum, sdk = min(builds)
+    name = c.PLATFORMS.get(platform, f"Apple platform {platform}")
+    return name, (minimum >> 16, minimum >> 8 & 0xFF), (sdk >> 16, sdk >> 8 & 0xFF)
+
+
 def _command_string(body: Source) -> str:
     what = "the name in a load command"
     offset = body.integer("I", 8, what)

@@ -3,7 +3,7 @@
 from symscope.binary.macho import constants as c
 from symscope.binary.macho.binds import read_references
 from symscope.binary.macho.exports import read_exports
-from symscope.binary.macho.header import MachFile, is_thin, is_universal, slices
+from symscope.binary.macho.header import MachFile, build_version, is_thin, is_universal, slices
 from symscope.binary.macho.objc import class_names
 from symscope.binary.macho.signature import signature_fault
 from symscope.binary.model import Format, Image, Kind
@@ -29,7 +29,7 @@ def _read_slice(file: MachFile) -> Image:
         file.source.require(segment.offset, segment.file_size, f"segment {segment.name}")
     needs = tuple(file.needs())
     exports, forwards = read_exports(file, needs)
-    os, minimum_os, sdk = _build_version(file)
+    os, minimum_os, sdk = build_version(file)
     has_plain_pointers = file.arch in ("arm64", "x86_64") and file.type != c.MH_EXECUTE
     return Image(
         Format.MACHO,
@@ -51,18 +51,3 @@ def _read_slice(file: MachFile) -> Image:
         signature_fault=signature_fault(file) if file.arch == "arm64" else None,
         objc_classes=class_names(file) if has_plain_pointers else (),
     )
-
-
-def _build_version(
-    file: MachFile,
-) -> tuple[str | None, tuple[int, int] | None, tuple[int, int] | None]:
-    what = "the build version"
-    builds = [body.unpack("3I", 8, what) for body in file.all(c.LC_BUILD_VERSION)]
-    for platform, command in ((1, c.LC_VERSION_MIN_MACOSX), (2, c.LC_VERSION_MIN_IPHONEOS)):
-        builds += [(platform, *body.unpack("II", 8, what)) for body in file.all(command)]
-    if not builds:
-        return None, None, None
-    # A library for both macOS and Mac Catalyst has two, and macOS is platform 1.
-    platform, minimum, sdk = min(builds)
-    name = c.PLATFORMS.get(platform, f"Apple platform {platform}")
-    return name, (minimum >> 16, minimum >> 8 & 0xFF), (sdk >> 16, sdk >> 8 & 0xFF)

@@ -1,13 +1,16 @@
 """Relocatable Mach-O objects."""
 
+from functools import partial
+
 from symscope.binary.linkable import Directives, Linkage, ObjectFile
+from symscope.binary.macho import atoms
 from symscope.binary.macho import constants as c
-from symscope.binary.macho.header import MachFile
+from symscope.binary.macho.header import MachFile, build_version
 from symscope.binary.macho.symbols import external_symbols
 from symscope.binary.model import Format, text
+from symscope.binary.source import Source
 
 LC_LINKER_OPTION = 0x2D
-R_EXTERN = 1 << 27
 
 # An undefined symbol carries no visibility here: only such a relocation shows "hidden".
 _DIRECT = {
@@ -17,14 +20,23 @@ _DIRECT = {
 _OBJC_SECTIONS = ("__objc_classlist", "__objc_catlist")
 
 
-def read_object(file: MachFile) -> ObjectFile:
-    found = ObjectFile(Format.MACHO, file.arch)
+def read_object(data: bytes) -> ObjectFile | None:
+    """None for any other kind of Mach-O file."""
+    file = MachFile(Source.metered(data))
+    if file.type != c.MH_OBJECT:
+        return None
+    found = ObjectFile(Format.MACHO, file.arch, os=build_version(file)[0])
+    if file.arch in atoms.ARCHITECTURES:
+        found.reachability = partial(atoms.reachability, data)
     symbols = external_symbols(file)
+    code = {n for n, s in enumerate(file.sections, 1) if s.flags & c.S_ATTR_PURE_INSTRUCTIONS}
     for symbol in symbols:
         linkage = Linkage.HIDDEN if symbol.type & c.N_PEXT else 0
         if symbol.type & c.N_TYPE != c.N_UNDF:
-            weak = Linkage.WEAK if symbol.description & c.N_WEAK_DEF else 0
-            found.defined[symbol.name] = linkage | weak
+            if symbol.description & c.N_WEAK_DEF:
+                may_be_hidden = symbol.description & c.N_WEAK_REF
+                linkage |= Linkage.WEAK | (Linkage.MAY_BE_HIDDEN if may_be_hidden else 0)
+            found.defined[symbol.name] = linkage | Linkage.FUNCTION * (symbol.section in code)
         elif symbol.value:
             found.defined[symbol.name] = linkage | Linkage.COMMON
             found.common_sizes[symbol.name] = symbol.value
@@ -39,7 +51,7 @@ def read_object(file: MachFile) -> ObjectFile:
             for word in dict.fromkeys(
                 file.source.integers("I", offset, 2 * count, "relocations")[1::2]
             ):
-                if word & R_EXTERN and word >> 28 in direct and word & 0xFFFFFF in imported:
+                if word & c.R_EXTERN and word >> 28 in direct and word & 0xFFFFFF in imported:
                     found.direct[imported[word & 0xFFFFFF]] = direct[word >> 28]
     options = [
         body.read(12, body.size - 12, "a linker option") for body in file.all(LC_LINKER_OPTION)

@@ -31,6 +31,7 @@ class DriverCall:
     runtimes: set[str] = field(default_factory=set)
     uncompiled: list[str] = field(default_factory=list)
     only_compiles: bool = False
+    exports_all: bool = False
 
 
 def read(program: str, words: Iterable[str]) -> DriverCall:
@@ -68,6 +69,8 @@ def read(program: str, words: Iterable[str]) -> DriverCall:
             call.only_compiles = True
         elif option in ("dynamiclib", "mdll"):
             passed.append("-shared")
+        elif option == "rdynamic":
+            call.exports_all = True
         elif option in ("static", "static-pie"):
             passed.insert(0, "-static")
         elif option in _OWN_WITH_VALUE and not joined:

@@ -119,6 +119,8 @@ def _apply(option: str, value: str, command: Command) -> None:
             command.allows_duplicates = True
         case "gc-sections" | "no-gc-sections", _:
             command.drops_unused_code = option == "gc-sections"
+        case "E" | "export-dynamic":
+            command.exports_all = True
         case "Bsymbolic" | "dynamic-list", _:
             command.binds_locally = True
         case "Bsymbolic-functions", _:

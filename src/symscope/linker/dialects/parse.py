@@ -54,7 +54,10 @@ def parse(words: Sequence[str], folder: Path) -> Command | None:
     if program == "ld" and ("-arch" in rest or _format_of(rest, folder) is Format.MACHO):
         linker = Linker.APPLE
     prefix = re.match(r"(\w+(?:-\w+)+)-ld", program)
-    return _read(Command(folder, linker, triplet=prefix[1] if prefix else None), rest)
+    command = Command(folder, linker, triplet=prefix[1] if prefix else None)
+    # The linkers that are named by their target are built from ld64's public source.
+    command.is_classic = linker is Linker.APPLE and program not in ("ld", "ld-prime")
+    return _read(command, rest)
 
 
 def _name_of(program: str) -> str:
@@ -101,6 +104,8 @@ def _from_driver(call: driver.DriverCall, folder: Path) -> Command | None:
     platforms = platforms_of_tag(f"linux_{triplet.partition('-')[0]}")
     command = Command(folder, linker, triplet=call.triplet, sysroot=call.sysroot)
     command.runtimes, command.uncompiled = call.runtimes, call.uncompiled
+    command.exports_all = call.exports_all
+    command.os = "macOS" if "macos" in triplet else None
     _read(command, words)
     command.arch = command.arch or (platforms[0].arch if platforms else None)
     return command

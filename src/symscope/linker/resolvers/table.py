@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from symscope.binary.linkable import Linkage, ObjectFile
 from symscope.binary.model import Format, Trait
+from symscope.linker.command import Linker
 from symscope.linker.files import SharedLibrary, StaticLibrary
 from symscope.linker.line import Input, Line
 
@@ -29,6 +30,9 @@ class Table:
         self.units: list[Unit] = []
         self.definitions: dict[bytes, Unit] = {}
         self.duplicates: list[tuple[bytes, Unit, Unit]] = []
+        self.forgiven: set[tuple[bytes, Unit]] = (
+            set()
+        )  # second definitions that draw only a warning
         self.shared: list[tuple[Input, SharedLibrary]] = []
         self._first_mentions: dict[SharedLibrary, Input] = {}  # later ones can supply nothing
         # With a hidden reference, an ELF name can't come from a shared library.
@@ -78,6 +82,10 @@ class Table:
         linkage = unit.object.defined[name]
         if linkage & Linkage.COMMON:
             return self._common_rank, unit.object.common_sizes[name]
+        if linkage & Linkage.WEAK and self.line.command.linker is Linker.APPLE:
+            # Of two weak definitions, it prefers the more visible.
+            is_hidden = linkage & Linkage.HIDDEN or self.line.export_lists.hides(name)
+            return 1, 0 if linkage & Linkage.MAY_BE_HIDDEN else 1 if is_hidden else 2
         return 1 if linkage & Linkage.WEAK else 3, 0
 
     def references(self, unit: Unit) -> dict[bytes, int]:

@@ -7,6 +7,7 @@ from symscope.rules.link import (
     leaked_exports,
     non_pic_object,
     not_exported,
+    refused_input,
     shadowed_archive,
     split_library,
     undefined_symbol,
@@ -23,5 +24,6 @@ LINK_RULES: tuple[Rule[Scene], ...] = (
     duplicate_symbol.RULE,
     non_pic_object.RULE,
     wrong_architecture.RULE,
+    refused_input.RULE,
     leaked_exports.RULE,
 )

@@ -5,7 +5,7 @@ from symscope.binary.model import Format
 from symscope.findings.records import Finding
 from symscope.findings.rule import Rule
 from symscope.findings.wording import count, listing, samples
-from symscope.linker.command import Output
+from symscope.linker.command import Linker, Output
 from symscope.linker.line import Input
 from symscope.rules.link import reordering, shadows, undefined
 from symscope.rules.link.scene import Scene
@@ -15,8 +15,10 @@ DOCUMENTATION = """Code that expects a symbol in its own image gets it from a sh
 The compiler was told that the symbol is local, and reaches it at a fixed distance. No linker can
 turn that into an import, so it is an error.
 
-- On macOS the symbol was declared hidden. Apple's linker says `invalid use of ADRP`; `ld64.lld`
-  says nothing, and the code gets address 0. Usually a dylib has begun to shadow an archive.
+- On macOS the symbol was declared hidden. Usually a dylib has begun to shadow an archive. The
+  linker of Xcode 15 and later says `invalid use of ADRP`. The classic one and `ld64.lld` say
+  nothing, and the code gets the address of the image's own header. If no input defines the symbol,
+  the classic one says `illegal text reloc`.
 - On Linux the reference is hidden, and only a shared library defines it.
 - On Windows, data from a DLL was not declared `dllimport`.
 
@@ -52,7 +54,7 @@ def _finding(
     users = list(dict.fromkeys(u.name for name in sorted(names) for u in link.external[name]))
     source = shared.path.name if shared else "outside the link"
     what = samples(link.names, names) if len(names) == 1 else count(len(names), "symbol")
-    why, fix = _diagnosis(scene)
+    why, fix = _diagnosis(scene, shared)
     if shared and archive:
         why = (
             f"{shared.path.name} comes before {archive.path.name} on the line, and wins. But {why}"
@@ -74,7 +76,7 @@ def _finding(
     )
 
 
-def _diagnosis(scene: Scene) -> tuple[str, str]:
+def _diagnosis(scene: Scene, shared: Input | None) -> tuple[str, str]:
     link = scene.link
     if link.format is Format.PE:
         return (
@@ -85,11 +87,17 @@ def _diagnosis(scene: Scene) -> tuple[str, str]:
     if link.format is Format.ELF:
         return "the reference is hidden, and no shared library can satisfy such a one.", fix
     message = "`invalid use of ADRP`" if link.line.arch == "arm64" else "a relocation error"
-    return (
-        f"the code was compiled to find it in the same image: Apple's linker fails with {message}, "
-        "and ld64.lld leaves address 0.",
-        fix,
-    )
+    silent = "links it without a word, to the image's own header"
+    classic = silent if shared else "fails with `illegal text reloc`"
+    if link.command.linker is Linker.LLD_MACHO:
+        outcome = f"ld64.lld {silent}"
+    elif link.command.is_classic:
+        outcome = f"Apple's classic linker {classic}"
+    else:
+        outcome = (
+            f"Apple's linker fails with {message} since Xcode 15, and the classic one {classic}"
+        )
+    return f"the code was compiled to find it in the same image: {outcome}.", fix
 
 
 RULE = Rule("direct-reference-to-import", DOCUMENTATION, check)

@@ -8,6 +8,7 @@ from symscope.findings.wording import count, listing, samples, symbol
 from symscope.linker.command import Linker
 from symscope.linker.line import Input
 from symscope.linker.link import Link
+from symscope.linker.liveness import liveness
 from symscope.linker.resolvers.table import Unit
 from symscope.rules.link.scene import Scene
 
@@ -15,6 +16,7 @@ DOCUMENTATION = """Two linked objects both have a strong definition of a symbol.
 
 For an archive member, the finding names the symbol for which the linker took it: a member comes
 whole, with all its other names. It is an error, or a warning when an option allows duplicates.
+With `-dead_strip`, Apple's linker allows those in dead code, and those of a member that it takes.
 Weak, tentative and COMDAT definitions never clash.
 
 Link one copy of the library, or make a header's definition `inline`, `static` or `extern`.
@@ -41,17 +43,21 @@ def check(scene: Scene) -> Iterator[Finding]:
         has_import = any(unit.object.dll for _, *pair in clashes for unit in pair)
         is_allowed = link.command.allows_duplicates
         is_allowed &= not (has_import and link.command.linker is Linker.LLD_COFF)
+        is_stripped = all(_is_excused_by_stripping(link, *clash) for clash in clashes)
+        why = "a link can hold only one strong definition of a name."
+        if is_allowed:
+            why = "the first is used, and the other ignored."
+        elif is_stripped:
+            why = "the link works only because of -dead_strip, which keeps one of them at most."
         yield RULE.finding(
-            "warning" if is_allowed else "error",
+            "warning" if is_allowed or is_stripped else "error",
             scene.subject(first.input, second.input),
             f"{scene.title} has {count(len(names), 'symbol')} defined twice",
             evidence=[
                 f"in {listing(units)}: {samples(link.names, names, 3)}",
                 *(_reason_taken(link, unit, names) for unit in (first, second)),
             ],
-            why="the first is used, and the other ignored."
-            if is_allowed
-            else "a link can hold only one strong definition of a name.",
+            why=why,
             fix=[
                 f"link only one of {scene.called(first.input.path)} and "
                 f"{scene.called(second.input.path)}, or give one's symbols a prefix"
@@ -61,6 +67,19 @@ def check(scene: Scene) -> Iterator[Finding]:
             files=units,
             symbols=names,
         )
+
+
+def _is_excused_by_stripping(link: Link, name: bytes, first: Unit, second: Unit) -> bool:
+    command = link.command
+    if not (command.drops_unused_code and command.linker.is_apple):
+        return False
+    if command.linker is Linker.APPLE:
+        if command.allows_dead_duplicates or (name, second) in link.table.forgiven:
+            return True
+    elif not command.allows_dead_duplicates:
+        return False
+    live = liveness(link)
+    return live is not None and not (live.keeps(first, name) or live.keeps(second, name))
 
 
 def _reason_taken(link: Link, unit: Unit, clashing: set[bytes]) -> str:

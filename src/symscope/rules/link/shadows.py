@@ -10,6 +10,7 @@ from symscope.components.catalogue import Component, belongs_to_no_library, grou
 from symscope.linker.files import SharedLibrary
 from symscope.linker.line import Input
 from symscope.linker.link import Link
+from symscope.linker.liveness import liveness
 
 
 class Split(NamedTuple):
@@ -42,9 +43,11 @@ def shadowed(link: Link) -> dict[tuple[Input, Input], set[bytes]]:
 
 def is_direct(link: Link, name: bytes) -> bool:
     """Whether some code needs an imported name to be in its own image, on Apple's systems."""
-    return link.command.linker.is_apple and any(
-        name in u.object.direct for u in link.external[name]
-    )
+    if not link.command.linker.is_apple:
+        return False
+    users = [unit for unit in link.external[name] if name in unit.object.direct]
+    live = liveness(link) if users else None
+    return any(not live or (unit, name) in live.references for unit in users)
 
 
 @lru_cache(maxsize=1)

@@ -15,7 +15,8 @@ from symscope.linker.build_tree import Definer
 from symscope.linker.files import SharedLibrary, StaticLibrary
 from symscope.linker.line import Input
 from symscope.linker.link import Link
-from symscope.linker.liveness import live_references
+from symscope.linker.liveness import liveness
+from symscope.linker.resolvers.table import is_taken_whole
 from symscope.platforms.python_api import API_NAME
 from symscope.rules.link.scene import Scene
 
@@ -65,13 +66,25 @@ def causes(scene: Scene) -> Causes:
 
 def _live_and_ours(link: Link, found: Causes) -> list[bytes]:
     names = list(link.unresolved)
-    for source in link.line.foreign:  # its architecture is the cause
+    for source in (
+        *link.line.foreign,
+        *link.line.ignored,
+    ):  # its architecture or format is the cause
         names = [name for name in names if name not in names_in(source)]
     if names and link.command.drops_unused_code:
-        live = live_references(link)
+        live = liveness(link)
         found.are_live = live is not None
-        names = [name for name in names if live is None or name in live]
+        names = [name for name in names if live is None or name in live.names]
     return names
+
+
+def is_missed(link: Link, source: Input) -> bool:
+    """Whether the output lacks something for want of an input that the linker passes over."""
+    if isinstance(source.content, ObjectFile) or is_taken_whole(source, link.line):
+        return True
+    names = names_in(source)
+    live = liveness(link)
+    return any(name in names and (not live or name in live.names) for name in link.unresolved)
 
 
 def names_in(source: Input) -> Collection[bytes]:

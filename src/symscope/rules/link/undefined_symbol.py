@@ -23,8 +23,8 @@ library's functions are declared `dllimport`, a library of the build tree or a r
 linked, or only a near match exists. An archive that stands too early is reported for a shared
 library too, where GNU ld says nothing and the load fails.
 
-It is an error. References in code that `--gc-sections` drops don't count. With `-dead_strip`, which
-is not modelled, a reference from an archive member is a warning.
+It is an error. References in code that `--gc-sections` or `-dead_strip` drops don't count. Where
+that is not followed, as for MinGW, a reference from an archive member is a warning.
 """
 
 _MOST_SEARCHED = 8
