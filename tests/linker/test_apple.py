@@ -206,3 +206,16 @@ def test_a_direct_reference_in_dead_code_does_no_harm(bench):
     bench.object("m.o", "HIDDEN int f(void); HIDDEN void *address(void) { return f; }")
 
     assert judged(bench, f"m.o {LOOKUP} -dead_strip") == []
+
+
+def test_a_dylib_satisfies_a_forced_name(bench):
+    bench.object("m.o", "int other;")
+    bench.shared("libf.dylib", F)
+
+    assert judged(bench, "m.o -u _f libf.dylib") == []
+
+
+def test_a_pattern_on_the_line_hides_and_so_strips(bench):
+    bench.object("m.o", USES)
+
+    assert judged(bench, "m.o -dead_strip -unexported_symbol _us*") == []

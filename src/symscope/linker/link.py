@@ -96,6 +96,8 @@ class Link:
             users = self.external.get(name, [])
             if name in self.imported or name in alternates or self._is_supplied_otherwise(name):
                 continue
+            if self.command.linker.is_apple and self.table.exporter(name):
+                continue  # only -u or an export list asks for it
             strong = [u for u in users if not self.table.references(u)[name] & Linkage.WEAK]
             # Apple's linkers insist on a definition even for a weak import.
             if strong or not users or self.format is Format.MACHO:

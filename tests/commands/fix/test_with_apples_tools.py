@@ -38,9 +38,9 @@ def test_a_split_library_is_found_and_mended(tmp_path, arch, chained, by_apple):
     ext, core = split(macos)
     companion = macos.wheel("core", core)
 
-    assert verdicts(symscope.check(macos.wheel("app", ext, requires=["core<2"]), with_=companion)) == [
-        ("error", "split-library")
-    ]
+    assert verdicts(
+        symscope.check(macos.wheel("app", ext, requires=["core<2"]), with_=companion)
+    ) == [("error", "split-library")]
     report, path = fixed(macos, ext, with_=companion)
 
     assert verdicts(report) == []
