@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from symscope.findings.merging import merged_findings, merged_reports, merged_unchecked
 from symscope.findings.records import Analysed, Finding, Report, Unchecked
+from symscope.findings.rule import with_owner_first
 from symscope.inputs.gather import Inputs
 from symscope.inputs.install.model import Install
 from symscope.inputs.install.remembered import Remembered
@@ -84,7 +85,10 @@ def findings_in(analysis: Analysis) -> tuple[Finding, ...]:
     """An analysis to findings, by every rule of `check`."""
     from symscope.rules.load.checks import CHECK_RULES
 
-    return merged_findings(finding for rule in CHECK_RULES for finding in rule.check(analysis))
+    found = (finding for rule in CHECK_RULES for finding in rule.check(analysis))
+    return merged_findings(
+        map(with_owner_first, found) if analysis.install.is_environment else found
+    )
 
 
 def report_on(analysis: Analysis) -> Report:

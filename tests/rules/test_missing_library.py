@@ -158,13 +158,15 @@ def test_a_dll_in_another_folder_needs_add_dll_directory(windows):
     assert verdicts(symscope.check(patched)) == []
 
 
-def test_a_fault_wholly_inside_a_companion_is_not_reported(linux):
+def test_a_fault_inside_a_companion_counts_only_if_a_target_imports_it(linux):
     broken = linux.extension("base.ext", "CALLS(core)", needs=[linux.library("libgone.so", CORE)])
     base = linux.wheel("base", broken, files={"base/__init__.py": "from . import ext"})
     app = linux.wheel("app", linux.extension("app.ext"), files={"app/__init__.py": "import base"})
 
-    assert symscope.check(app, with_=base).findings == ()
+    assert only(symscope.check(app, with_=base), "missing-library").imports == ("app",)
     assert verdicts(symscope.check([app, base])) == [("error", "missing-library")]
+    apart = linux.wheel("apart", linux.extension("apart.ext"))
+    assert symscope.check(apart, with_=base).findings == ()
 
 
 def test_a_sysroot_without_a_c_library_is_not_reported_as_clean(linux, tmp_path):

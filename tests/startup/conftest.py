@@ -58,6 +58,8 @@ class Install:
         match step:
             case s.Import():
                 return f"import {step.module}"
+            case s.AbsentModule():
+                return f"absent {step.module}"
             case s.OpenLibrary():
                 return f"open {show(step.name)}" + (" global" if step.mode.is_global else "")
             case s.UnknownLoad():

@@ -131,7 +131,7 @@ def test_large_module_keeps_an_import_that_shares_its_line(package):
     "source",
     [
         "from . import (  # noqa (F401)\n    _ext,\n)\n",
-        "from . import absent, \\\n    _ext\n",
+        "from . import __doc__, \\\n    _ext\n",
         "from .\\\n    import _ext\n",
         "from .import _ext\n",
         "import os,\tpkg._ext\n",

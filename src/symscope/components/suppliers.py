@@ -34,6 +34,12 @@ def supplying_project(library: str) -> str | None:
     return _key_for("projects", library)
 
 
+def project_of_module(top: str) -> str | None:
+    """For a module that is named otherwise than the project that brings it."""
+    project: str | None = _table()["modules"].get(top)
+    return project
+
+
 def is_desktop_library(library: str, needed_too: Iterable[str]) -> bool:
     """`needed_too` is all that the same package asks for."""
     kind = _key_for("desktop", library)

@@ -32,6 +32,7 @@ def merged_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
             symbols=_sorted(f.symbols for f in same),
             libraries=_sorted(f.libraries for f in same),
             imports=_sorted(f.imports for f in same),
+            at_odds=_joined(f.at_odds for f in same),
             edits=_joined(f.edits for f in same if f.severity != "note"),
             parts=tuple(part for f in same for part in f.parts or [f]),
         )

@@ -34,6 +34,8 @@ class Remedy:
     command: str | None = None
     # The project whose wheel `command` edits, if that is `symscope fix`.
     edited_project: str | None = _internal(None)
+    # Its text where it comes first, and so follows no advice for the maintainer.
+    leading_text: str | None = _internal(None)
 
     def __str__(self) -> str:
         return f"{self.text}: {self.command}" if self.command else self.text
@@ -61,6 +63,10 @@ class Finding:
     floors: tuple[tuple[str, tuple[int, ...]], ...] = _internal(())
     # What `fix` may change to cure it, each with the name of its file.
     edits: tuple[tuple[str, Edit], ...] = _internal(())
+    # The projects of which another release may cure it.
+    at_odds: tuple[str, ...] = _internal(())
+    # Findings that have the same words here are victims of one thing, which text tells once.
+    shared_cause: str | None = _internal(None)
     platform: str | None = _internal(None)  # without its release
     # What it was merged from: the same cause on other platforms, or in other wheels.
     parts: tuple["Finding", ...] = _internal(())

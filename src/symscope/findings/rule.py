@@ -9,7 +9,7 @@ from symscope.binary.model import text
 from symscope.findings.edits import Edit
 from symscope.findings.records import Finding, Location, Remedy, Severity
 from symscope.findings.rule_info import RuleInfo
-from symscope.findings.wording import printable
+from symscope.findings.wording import Named, printable
 
 # What a rule looks at: an analysis of an install, or a link.
 Subject = TypeVar("Subject")
@@ -44,6 +44,8 @@ class Rule(Generic[Subject]):
         imports: Iterable[str | None] = (),
         floors: Iterable[tuple[str, tuple[int, ...]]] = (),
         edits: Iterable[tuple[str, Edit]] = (),
+        at_odds: Iterable[Named | None] = (),
+        shared_cause: str | None = None,
     ) -> Finding:
         """Make a finding of this rule. Empty lines of evidence and empty remedies are dropped.
 
@@ -66,14 +68,28 @@ class Rule(Generic[Subject]):
             imports=tuple(sorted(set(filter(None, imports)))),
             floors=tuple(floors),
             edits=tuple(edits),
+            at_odds=tuple(dict.fromkeys(project.name for project in at_odds if project)),
+            shared_cause=shared_cause and printable(shared_cause),
         )
+
+
+def for_owner(advice: str, command: str | None = None) -> Remedy:
+    """What cures it in an environment."""
+    return Remedy(audience="owner", text=advice, command=command)
 
 
 def until_then(advice: str, command: str | None = None) -> Remedy:
     """What the environment's owner can do while the package is as it is."""
-    if command:
-        return Remedy(audience="owner", text=f"until then, {advice}", command=command)
-    return Remedy(audience="owner", text=f"until then: {advice}")
+    text = f"until then{',' if command else ':'} {advice}"
+    return Remedy(audience="owner", text=text, command=command, leading_text=printable(advice))
+
+
+def with_owner_first(finding: Finding) -> Finding:
+    """For an environment, whose owner cannot rebuild anything."""
+    remedies = sorted(finding.remedies, key=lambda remedy: remedy.audience != "owner")
+    return replace(
+        finding, remedies=tuple(replace(r, text=r.leading_text or r.text) for r in remedies)
+    )
 
 
 def _remedy(advice: Remedy | str) -> Remedy:

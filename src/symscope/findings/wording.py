@@ -50,12 +50,12 @@ def leaf(path: str) -> str:
     return posixpath.basename(path)
 
 
-class _Named(Protocol):
+class Named(Protocol):
     @property
     def name(self) -> str: ...
 
 
-def package(owner: _Named | None) -> str:
+def package(owner: Named | None) -> str:
     return owner.name if owner else "the system"
 
 

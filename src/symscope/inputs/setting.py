@@ -8,7 +8,7 @@ from pathlib import Path
 
 from symscope.binary.model import Kind
 from symscope.inputs.install.editable import follow_pth_files
-from symscope.inputs.install.environment import Environment
+from symscope.inputs.install.environment import Environment, interpreter_fault
 from symscope.inputs.install.facts import Reader
 from symscope.inputs.install.files import DiskFile
 from symscope.inputs.install.installed import IsCompanion, add_folder, uninstall, unrecorded_owner
@@ -45,7 +45,7 @@ class Setting:
         elif self.targets.is_on_disk:
             layout = self._disk_layout(machine)
         else:
-            layout = empty_layout(machine, self.sysroot)
+            layout = empty_layout(machine, "" if self._uses_host(machine, wheels) else self.sysroot)
         for wheel in wheels:
             uninstall(layout, wheel.name)
             wheel.install(layout)
@@ -63,8 +63,7 @@ class Setting:
 
     def install(self, machine: Machine, wheels: Sequence[Wheel]) -> Install:
         targets, platform = self.targets, machine.platform
-        is_host = platform.without_release() == host_platform().without_release()
-        uses_host = targets.is_on_disk and is_host and not (self.sysroot or self.has_fixed_floor)
+        uses_host = self._uses_host(machine, wheels)
         named = [place.path for place in targets.binaries if not place.companion]
         install = Install(
             self.layout(machine, wheels),
@@ -78,6 +77,7 @@ class Setting:
         )
         if self.rooted:
             _settle_in_root(install, self.rooted)
+        install.conda.forget_what_was_left_out()
         if uses_host and platform.system in _LIBRARY_PATH:
             folders = os.getenv(_LIBRARY_PATH[platform.system], "").split(":")
             install.library_path = tuple(map(tree_path, filter(None, folders)))
@@ -85,7 +85,18 @@ class Setting:
             interpreter = interpreter_of(targets.environment, install)
             if interpreter and install.image_of(interpreter):
                 install.interpreter = install.layout.tree.real_path(interpreter.path)
+            if uses_host:
+                install.interpreter_fault = interpreter_fault(targets.environment)
         return install
+
+    def _uses_host(self, machine: Machine, wheels: Sequence[Wheel]) -> bool:
+        """A wheel tagged `linux_…` promises nothing: it is for the machine that built it."""
+        own = [tag.platform for wheel in wheels if not wheel.companion for tag in wheel.tags]
+        native = [platform for platform in own if platform != "any"]
+        is_local_build = bool(native) and all(tag.startswith("linux_") for tag in native)
+        is_host = machine.platform.without_release() == host_platform().without_release()
+        is_given = self.sysroot or self.has_fixed_floor
+        return (self.targets.is_on_disk or is_local_build) and is_host and not is_given
 
     def _disk_layout(self, machine: Machine) -> Layout:
         targets, environment = self.targets, self.targets.environment

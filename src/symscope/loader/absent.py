@@ -32,7 +32,32 @@ def supplier_of_library(
     tried: Sequence[Tried],
     absent_imports: Collection[str],
 ) -> Supplier | None:
-    if any(attempt.binary for attempt in tried):
+    """An environment on a real system is all there is: what it has nowhere is missing."""
+    is_all_there_is = install.is_environment and install.has_real_system
+    if is_all_there_is and not install.binaries_named(name):
+        return None
+    return usual_supplier(install, name, owner, tried, absent_imports)
+
+
+def supplier_of_sought_library(install: Install, usual: Supplier | None) -> Supplier | None:
+    """For one that Python code seeks on the system, which a tag never rules out."""
+    if install.has_real_system:
+        return None
+    is_outside = usual and usual.source is Source.OUTSIDE
+    return usual if is_outside else Supplier(Source.SYSTEM_PACKAGE, ("the system",))
+
+
+def usual_supplier(
+    install: Install,
+    name: str,
+    owner: Distribution | None,
+    tried: Sequence[Tried],
+    absent_imports: Collection[str] = (),
+) -> Supplier | None:
+    deleted = install.layout.deleted
+    if any(
+        attempt.binary or posixpath.normpath(attempt.place.path) in deleted for attempt in tried
+    ):
         return None
     copies = copies_in_reach(install, name, owner)
     if any(copy.owner is owner for copy in copies):
@@ -78,6 +103,15 @@ def supplier_of_symbols(install: Install, owner: Distribution | None) -> Supplie
     """Who may define names that no library was expected to, by loading something globally."""
     lenders = _absent_lenders(install, owner)
     return Supplier(Source.DEPENDENCY, lenders) if lenders else None
+
+
+def absent_requirement(install: Install, owner: Distribution, module: str) -> str | None:
+    """A requirement of the package that is not installed, and that is named like the module."""
+    absent = owner.dependencies(install.machine).keys() - install.layout.distributions.keys()
+    top = module.partition(".")[0]
+    known = suppliers.project_of_module(top)
+    alike = (name for name in sorted(absent) if name == known or _words(top) in _words(name))
+    return min(alike, key=len, default=None)
 
 
 def is_platform_name(name: bytes) -> bool:

@@ -1,7 +1,7 @@
 """The result of loading an install in every way that matters. Rules and views read only this."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cache, cached_property
@@ -20,6 +20,7 @@ class Impact(IntEnum):
     UNREACHED = auto()  # nothing is known to load the file
     UNSEEN = auto()  # no load was found, but the package has no other native code
     CAUGHT = auto()  # a `try` swallows it
+    OPTIONAL = auto()  # a submodule lacks an extra or a driver, and its package does without
     NEEDS_IMPORT = auto()  # it works once `Failure.other` is imported
     AFTER_SAME_PACKAGE = auto()  # it fails once `Failure.other`, of the same package, is imported
     AFTER_OTHER_PACKAGE = auto()  # it fails once `Failure.other` is imported
@@ -33,6 +34,8 @@ class Failure:
     other: str | None = None
     guard: Line | None = None
     reverse_works: bool | None = None
+    # Later code that needs what a guarded load would have brought.
+    dependent: Line | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,17 @@ class Analysis:
     unfollowed: dict[Line, str] = field(default_factory=dict)
     # Whether the user named the imports, so that nothing else is asked about.
     is_explicit: bool = False
+    # The imports of a script that no target supplies.
+    not_given: dict[str, Line] = field(default_factory=dict)
+    # The first load of each package that an import runs, and that could not be worked out.
+    unknown_loads: dict[Distribution | None, Line] = field(default_factory=dict)
+    # The modules that were installed and are gone, each with its path.
+    deleted_modules: dict[str, str] = field(default_factory=dict)
+    # What users import first from each package that was tried.
+    top_modules: dict[Distribution, list[str]] = field(default_factory=dict)
+    owner_of_module: Callable[[str], Distribution | None] = lambda _: None
+    # A fresh process after some imports, so that advice can be tried before it is given.
+    try_imports: Callable[[Sequence[str]], Scenario] = field(init=False)
 
     @cached_property
     def install(self) -> Install:
@@ -142,6 +156,22 @@ class Analysis:
             if library in self.reached
             or not (self.is_explicit or (library.binary and install.is_test_data(library.binary)))
         ]
+
+    @cached_property
+    def needed(self) -> list[Library]:
+        """`subjects`, and the other packages' files that their imports cannot do without."""
+        others = (
+            loaded.library
+            for loaded, load, scenario in self.each_loaded()
+            if scenario.is_reached and loaded.library.owner and not load.request.guard
+            if self.is_asked_for(load.request.imported)
+        )
+        return list(dict.fromkeys([*self.subjects, *others]))
+
+    def is_asked_for(self, module: str | None) -> bool:
+        """Whether the user named an import, or the package that it belongs to."""
+        owner = self.owner_of_module(module) if module else None
+        return self.is_explicit or owner in self.install.asked_for
 
     @cached_property
     def _imports_that_load(self) -> dict[Library, set[str]]:

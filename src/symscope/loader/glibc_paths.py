@@ -31,7 +31,7 @@ def system_places(world: World, name: str, skips_defaults: bool) -> Iterator[Sea
         for folder in (f"/{lib}", f"/usr/{lib}")
         if world.tree.is_dir(folder)
     ]
-    for path in _cached_paths(world.tree).get(name, ()):
+    for path in cached_paths(world.tree).get(name, ()):
         if not (skips_defaults and path.startswith(tuple(defaults))):
             yield SearchedPath(path, Via.CACHE)
     if not skips_defaults:
@@ -39,7 +39,7 @@ def system_places(world: World, name: str, skips_defaults: bool) -> Iterator[Sea
 
 
 @lru_cache(maxsize=1)
-def _cached_paths(tree: Tree) -> dict[str, list[str]]:
+def cached_paths(tree: Tree) -> dict[str, list[str]]:
     paths = defaultdict(list)
     # ld.so, too, carries on without a cache that it can't use.
     with suppress(OSError, MalformedBinary):

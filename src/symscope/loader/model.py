@@ -22,6 +22,7 @@ class Source(Enum):
     START_UP = auto()  # a load in Python code that couldn't be followed
     DESKTOP = auto()
     PACKAGE_MANAGER = auto()  # Homebrew or MacPorts
+    SYSTEM_PACKAGE = auto()  # Python code seeks the library on the system
 
 
 class Supplier(NamedTuple):
@@ -231,6 +232,7 @@ class Request(NamedTuple):
     imported: str | None = None  # the import of the scenario that led here
     line: Line | None = None
     guard: Line | None = None  # the `try` or the unknown condition around it
+    from_system: bool = False  # as in `OpenLibrary`
 
 
 class MissingLibrary(NamedTuple):
@@ -256,7 +258,40 @@ class NoStaticTls(NamedTuple):
     used_before: Mapping[Library, int]
 
 
-Fault = MissingLibrary | MissingSymbols | MissingVersion | NoStaticTls
+class MissingModule(NamedTuple):
+    """An import that finds nothing. Its load is only a stand-in."""
+
+    asker: Loaded | None  # the extension module that imports it, if it is not Python code
+    module: str
+
+
+class NoEntryPoint(NamedTuple):
+    asker: Loaded
+    module: str
+
+
+class Breach(NamedTuple):
+    """What a module expects of another package, and does not get."""
+
+    term: str  # which of a framework's terms
+    provider: Distribution | None
+    details: tuple[str, ...] = ()
+
+
+class BrokenContract(NamedTuple):
+    asker: Loaded
+    breach: Breach
+
+
+Fault = (
+    MissingLibrary
+    | MissingSymbols
+    | MissingVersion
+    | NoStaticTls
+    | MissingModule
+    | NoEntryPoint
+    | BrokenContract
+)
 
 
 @dataclass(eq=False)

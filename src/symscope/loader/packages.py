@@ -1,15 +1,22 @@
 """What there is to import in each distribution, and sessions that have imported it."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
 
 from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.model import MODULE_NAME, Binary
+from symscope.loader.contracts import Contracts, entry_point_of
 from symscope.loader.session import Session
+from symscope.loader.system_search import SystemSearch
 from symscope.loader.world import World
 from symscope.startup import Startup
 from symscope.startup.finder import lineage
+from symscope.startup.module_index import is_test_or_example
+
+_MODULE_MAKERS = (b"PyModule_Create2", b"PyModuleDef_Init")
 
 
 class Packages:
@@ -21,8 +28,10 @@ class Packages:
             for path, binary in install.binaries.items()
             if MODULE_NAME.search(path) or any(image.entry_points for image in binary.images)
         ]
-        self.startup = Startup(install.layout, self._extensions)
+        self.startup = Startup(install.layout, self._extensions, SystemSearch(world))
+        self._contracts = Contracts(world)
         self.entries = cache(self._entries)
+        self.main_modules = cache(self._main_modules)
         self.top_levels = cache(self._top_levels)
         self._sessions: dict[tuple[str, bool], Session] = {}
 
@@ -30,17 +39,48 @@ class Packages:
     def modules(self) -> dict[str, str]:
         """The name of each extension module, by its path."""
         found = {}
-        for path in self._extensions:
+        for path, binary in self.install.binaries.items():
             name = self.startup.module_name(path)
-            binary = self.install.binaries[path]
-            if name and _answers_to(binary, name) and self.startup.find(name) == path:
+            if name and self.startup.find(name) == path and self._is_module(binary, name):
                 found[path] = name
         return found
+
+    def _is_module(self, binary: Binary, name: str) -> bool:
+        """A library that merely has a module's kind of name is not one."""
+        points = [image.entry_points for image in binary.images]
+        has_modules_name = MODULE_NAME.search(binary.path)
+        if any(entry_point_of(name) in own for own in points) or (has_modules_name and not points):
+            return True
+        image = self.install.image_of(binary)
+        if not (image and binary.owner):
+            return False
+        if any(not importer.guarded for importer in self.startup.importers(name, only_named=True)):
+            return True
+        # Its code makes a module, and neither another binary nor ctypes is known to load it.
+        if not any(image.raw_name(maker) in image.referenced for maker in _MODULE_MAKERS):
+            return False
+        is_opened = not has_modules_name or image.entry_points
+        if is_opened and self.startup.mentions_load(binary.owner):
+            return False
+        images = (i for other in self.install.binaries.values() for i in other.images)
+        is_linked = any(need.name.endswith(binary.leaf) for i in images for need in i.needs)
+        return not is_linked and bool(has_modules_name or not binary.leaf.startswith("lib"))
 
     @cached_property
     def leading_to_extensions(self) -> frozenset[str]:
         """The names of the extension modules, and of the packages above them."""
-        return frozenset(name for module in self.modules.values() for name in lineage(module))
+        modules = (*self.modules.values(), *self._deleted_extensions)
+        return frozenset(name for module in modules for name in lineage(module))
+
+    @cached_property
+    def _deleted_extensions(self) -> dict[str, Distribution]:
+        owners = self.install.layout.deleted
+        return {
+            name: owners[path]
+            for name, path in self.startup.finder.deleted.items()
+            if path.endswith((".so", ".pyd")) and not is_test_or_example(name)
+            if MODULE_NAME.search(path) or self.startup.importers(name, only_named=True)
+        }
 
     @cached_property
     def _modules_by_owner(self) -> dict[Distribution | None, list[str]]:
@@ -48,6 +88,8 @@ class Packages:
         for path, name in self.modules.items():
             if not self.install.is_test_data(self.install.binaries[path]):
                 found.setdefault(self.install.layout.owners.get(path), []).append(name)
+        for name, owner in self._deleted_extensions.items():
+            found.setdefault(owner, []).append(name)
         return found
 
     def _entries(self, distribution: Distribution) -> list[str]:
@@ -62,12 +104,29 @@ class Packages:
                 session = self.alone(module.rpartition(".")[0], thorough).then(module)
                 session.imports = [module]
             else:
-                session = Session(self.world, self.startup, thorough)
+                session = Session(self.world, self.startup, self._contracts, thorough)
             self._sessions[module, thorough] = session
         return self._sessions[module, thorough]
 
     def owner_of(self, module: str) -> Distribution | None:
-        return self.install.layout.owners.get(self.startup.find(module) or "")
+        return self.install.layout.owners.get(self.startup.path_of(module) or "")
+
+    def _main_modules(self, distribution: Distribution) -> list[str]:
+        """Those of its top modules that it is there for: the one with its name, or else all."""
+        tops = self.startup.top_modules(distribution)
+        return [top for top in tops if canonicalize_name(top) == distribution.name] or tops
+
+    def dependents(self, broken: Collection[Distribution]) -> list[Distribution]:
+        """The installed packages that require one of these, however indirectly."""
+        install, users = self.install, defaultdict(list)
+        for distribution in install.layout.distributions.values():
+            for name in distribution.dependencies(install.machine):
+                users[name].append(distribution)
+        found, listed = list(broken), set(broken)
+        for distribution in found:
+            found += (new := [user for user in users[distribution.name] if user not in listed])
+            listed.update(new)
+        return found[len(broken) :]
 
     def dependencies(self, distribution: Distribution) -> list[Distribution]:
         """The installed ones that hold native code, however indirect, the deepest first."""
@@ -85,10 +144,3 @@ class Packages:
         """Its top-level modules that lead to native code, the one with its own name first."""
         tops = {entry.partition(".")[0] for entry in self.entries(distribution)}
         return sorted(tops, key=lambda top: (canonicalize_name(top) != distribution.name, top))
-
-
-def _answers_to(binary: Binary, module: str) -> bool:
-    """A library that merely has a module's kind of name is not one."""
-    name = module.rpartition(".")[2]
-    points = [image.entry_points for image in binary.images]
-    return not points or any(name in own or (own and not name.isascii()) for own in points)

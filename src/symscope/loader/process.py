@@ -117,6 +117,8 @@ class Process(ABC):
             supplier = absent.supplier_of_library(
                 install, need.name, owner, tried, self.absent_imports
             )
+            if asker is None and load.request.from_system:
+                supplier = absent.supplier_of_sought_library(install, supplier)
         placeholder = Loaded(self.world.placeholder(need.name, supplier), need.name, asker)
         edge = Edge(need, placeholder, None, tuple(tried))
         if not supplier and not need.optional:

@@ -1,7 +1,7 @@
 """Choosing the scenarios: each module alone, each package whole, and the orders that matter."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from symscope.loader.session import Session, start_process
 from symscope.loader.verdicts import Judge
 from symscope.loader.world import World
 from symscope.platforms.suffixes import extension_suffixes
+from symscope.startup.steps import Import
 
 
 def analyse(
@@ -30,9 +31,13 @@ def analyse(
         planner.follow(imports, scripts)
     else:
         planner.explore()
-    planner.analysis.unreadable_sources = packages.startup.unreadable
-    planner.analysis.unfollowed = packages.startup.unfollowed
-    return planner.analysis
+    analysis = planner.analysis
+    analysis.unreadable_sources = packages.startup.unreadable
+    analysis.unfollowed = packages.startup.unfollowed
+    analysis.deleted_modules = packages.startup.finder.deleted
+    analysis.owner_of_module = packages.owner_of
+    analysis.try_imports = lambda modules: _scenario(packages.alone("").then(*modules), False)
+    return analysis
 
 
 class _Planner:
@@ -59,14 +64,18 @@ class _Planner:
         startup = self._packages.startup
         for module in imports:
             if (
-                startup.find(module) is None
+                startup.path_of(module) is None
                 and module.partition(".")[0] not in sys.stdlib_module_names
             ):
                 raise NoSuchModule(module)
         session = self._packages.alone("", thorough=True).then(*imports)
         steps = [startup.script_steps(tree_path(path), path.read_bytes()) for path in scripts]
+        for step in (step for script in steps for step in script if isinstance(step, Import)):
+            if step.line and not (self._install.is_environment or startup.path_of(step.module)):
+                self.analysis.not_given.setdefault(step.module, step.line)
         for run in [session.then_script(script) for script in steps] or [session]:
             self._add(_scenario(run, is_plain=len(run.imports) < 2))
+            self.analysis.unknown_loads |= run.unknown_loads
             self._note(self._judge.in_sequence(run, load) for load in self._new_faults(run))
             alone = (self._packages.alone(module, thorough=True) for module in run.imports)
             self.analysis.baselines += [_scenario(own, is_plain=True) for own in alone]
@@ -85,6 +94,38 @@ class _Planner:
             self._try_named_and_installed(distribution)
         for distribution in subjects:
             self._try_unreached(distribution)
+        self._try_main_modules(subjects)
+
+    def _try_main_modules(self, subjects: list[Distribution]) -> None:
+        """A package's own import may die in Python code, or in another package."""
+        install, layout = self._install, self._install.layout
+        asked = install.asked_for
+        if len(asked) < len(layout.distributions) or not install.is_environment:
+            suspects = {*subjects, *asked}
+        else:  # trying every pure package of an environment would take far longer
+            lacking = (
+                d
+                for d in asked
+                if d.dependencies(install.machine).keys() - layout.distributions.keys()
+            )
+            suspects = {*subjects, *layout.deleted.values(), *lacking}
+        for distribution in layout.distributions.values():
+            if distribution in suspects and distribution in asked:
+                self._try_main_modules_of(distribution)
+        failing = (f.load.request for f in self.analysis.failures if f.impact is Impact.CERTAIN)
+        broken = {request.owner: None for request in failing if request.owner}
+        for distribution in self._packages.dependents(broken) if broken else ():
+            if distribution not in suspects and distribution in asked:
+                self._try_main_modules_of(distribution)
+
+    def _try_main_modules_of(self, distribution: Distribution) -> None:
+        self.analysis.top_modules[distribution] = self._packages.main_modules(distribution)
+        for module in self.analysis.top_modules[distribution]:
+            session = self._judge.best_route(module)
+            self.analysis.unknown_loads |= session.unknown_loads
+            if faults := self._new_faults(session):
+                self._add(_scenario(session, is_plain=True))
+                self._note(self._judge.alone(distribution, load) for load in faults)
 
     def _is_foreign_program(self, binary: Binary) -> bool:
         kinds = {image.kind for image in binary.images}
@@ -108,6 +149,9 @@ class _Planner:
         for module in self._packages.entries(distribution):
             session = self._judge.best_route(module)
             self._add(_scenario(session, is_plain=True))
+            # A private module that nothing leads to is mostly another system's.
+            if "._" not in module or module in self._packages.leading_to_extensions:
+                self.analysis.unknown_loads |= session.unknown_loads
             faults = self._new_faults(session)
             self._note(self._judge.alone(distribution, load) for load in faults)
 
@@ -152,6 +196,7 @@ class _Planner:
 
     def _try_unreached(self, distribution: Distribution) -> None:
         main_libraries = self._main_libraries(distribution)
+        main_libraries += self._variants_that_all_fail(distribution)
         for library in self._not_yet_loaded(distribution):
             impact = Impact.UNSEEN if library in main_libraries else Impact.UNREACHED
             self._open_by_itself(distribution, library, impact)
@@ -176,6 +221,21 @@ class _Planner:
             return [x for x in single if "." + _leaf(x.name).partition(".")[2] in suffixes]
         is_opened = len(roots) == 1 and self._packages.startup.mentions_load(distribution)
         return roots if is_opened else []
+
+    def _variants_that_all_fail(self, distribution: Distribution) -> list[Library]:
+        """An import hook may choose among builds such as `MPI.mpich.so`. One of them must load."""
+        suffixes = extension_suffixes(self._install.machine)
+        builds: dict[str, list[Library]] = defaultdict(list)
+        for library in self._not_yet_loaded(distribution):
+            stem, _, rest = library.name.rpartition("/")[2].partition(".")
+            if stem in library.image.entry_points and "." + rest.partition(".")[2] in suffixes:
+                builds[library.name.removesuffix(rest)] += [library] * (f".{rest}" not in suffixes)
+
+        def fails(library: Library) -> bool:
+            load = self._whole[distribution].fork().open(Request(library.name, Purpose.PLUG_IN))
+            return load.fails and not self._judge.may_be_helped(load)
+
+        return [x for own in builds.values() if len(own) > 1 and all(map(fails, own)) for x in own]
 
     def _not_yet_loaded(self, distribution: Distribution) -> Iterable[Library]:
         """Those that nothing needs come first: a bundled library may rely on its user's rpath."""

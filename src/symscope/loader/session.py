@@ -8,10 +8,14 @@ from typing import Self
 
 from packaging.utils import canonicalize_name
 
+from symscope.binary.model import Need
+from symscope.inputs.install.distribution import Distribution
+from symscope.loader import made_up
+from symscope.loader.contracts import Contracts
 from symscope.loader.dyld import Dyld
 from symscope.loader.forkable import ForkableDict
 from symscope.loader.glibc import Glibc
-from symscope.loader.model import Library, Load, Purpose, Request
+from symscope.loader.model import Edge, Library, Load, Loaded, MissingModule, Purpose, Request
 from symscope.loader.musl import Musl
 from symscope.loader.process import Process
 from symscope.loader.windows import Windows
@@ -41,9 +45,13 @@ class Session:
     Unless `thorough`, it skips the modules that are not seen to lead to more native code.
     """
 
-    def __init__(self, world: World, startup: Startup, thorough: bool = False) -> None:
+    def __init__(
+        self, world: World, startup: Startup, contracts: Contracts, thorough: bool = False
+    ) -> None:
         self.process = start_process(world)
         self.startup = startup
+        self._contracts = contracts
+        self.unknown_loads: dict[Distribution | None, Line] = {}  # replaced, never changed
         self.thorough = thorough
         self.imports: list[str] = []
         self.last_load = self.process.start
@@ -114,9 +122,11 @@ class Session:
         match step:
             case steps.LoadExtension():
                 mode = self._dlopen_modes[-1]
-                return self._load(step.path, Purpose.MODULE, mode, step.line or importer)
+                return self._load(step, step.path, mode, step.line or importer)
+            case steps.AbsentModule():
+                return self._import_absent(step.module, step.line)
             case steps.OpenLibrary():
-                return self._load(step.name, Purpose.CTYPES, step.mode, step.line)
+                return self._load(step, step.name, step.mode, step.line)
             case steps.Attempt(reraises=True):
                 return self.run(step.body)
             case steps.Attempt():
@@ -147,15 +157,16 @@ class Session:
         yield
         setattr(self, name, before)
 
-    def _import(self, module: str, line: Line | None) -> bool:
+    def _import(self, module: str, line: Line | None, asker: Loaded | None = None) -> bool:
         names = lineage(module)
+        deleted = self.startup.finder.deleted
         if self.startup.find(names[0]) is None:
-            self.process.absent_imports.add(canonicalize_name(names[0]))
-            # A package that was merely not given is taken to be there.
-            return not (self._try and self.process.world.install.is_environment)
+            return self._import_absent(names[0], line, asker)
         for name in names:
             if name in self._modules:
                 continue
+            if name in deleted:
+                return self._import_absent(name, line, asker)
             if not self.thorough and (inert := self.startup.inert_modules(name, self._modules)):
                 self._modules.update(dict.fromkeys(inert))
                 continue
@@ -174,15 +185,52 @@ class Session:
                 return False
         return True
 
-    def _load(self, name: str, purpose: Purpose, mode: Mode, line: Line | None) -> bool:
+    def _import_absent(self, module: str, line: Line | None, asker: Loaded | None = None) -> bool:
+        world, path = self.process.world, self.startup.finder.deleted.get(module)
+        if not path and "." not in module:
+            self.process.absent_imports.add(canonicalize_name(module))
+            # A package that was merely not given is taken to be there.
+            if not (world.install.is_environment and (line or asker)):
+                return True
+        if self._try:
+            return False
+        if (path or module) in self.last_load_of:
+            return True
+        if path or not made_up.may_be(self.process, self.startup, self._modules, module, line):
+            asking = path or (asker and asker.library.name) or (line.path if line else "")
+            owner = world.install.layout.owners.get(asking)
+            imported = self.imports[-1] if self.imports else None
+            load = Load(Request(path or module, Purpose.MODULE, Mode(), owner, imported, line))
+            nothing = Loaded(world.placeholder(module, None), module, None)
+            load.root = Edge(Need(module), nothing, None)
+            load.faults.append(MissingModule(asker, module))
+            self._record(load)
+        return True
+
+    def modules_run(self) -> Iterable[str]:
+        return self._modules
+
+    def _load(
+        self,
+        step: steps.LoadExtension | steps.OpenLibrary,
+        name: str,
+        mode: Mode,
+        line: Line | None,
+    ) -> bool:
         layout = self.process.world.install.layout
         owner = layout.owners.get(name) or (layout.owners.get(line.path) if line else None)
         imported = self.imports[-1] if self.imports else None
         sure_mode = self._without_doubtful_global(mode)
         before = self.process.fork() if self._try or mode.only_if_loaded else None
+        is_module = isinstance(step, steps.LoadExtension)
+        purpose = Purpose.MODULE if is_module else Purpose.CTYPES
+        from_system = isinstance(step, steps.OpenLibrary) and step.from_system
         load = self.process.open(
-            Request(name, purpose, sure_mode, owner, imported, line, self._try)
+            Request(name, purpose, sure_mode, owner, imported, line, self._try, from_system)
         )
+        opened = load.root.target
+        if isinstance(step, steps.LoadExtension) and load.root.place:
+            load.faults += self._contracts.faults_of(opened, step.module)
         if before and mode.only_if_loaded and (load.added or not load.root.place):
             self.process = before
             return not self._try
@@ -195,7 +243,8 @@ class Session:
         if self._condition and sure_mode != mode:
             libraries = [load.root.target.library, *(loaded.library for loaded in load.added)]
             self.process.perhaps_global.update(dict.fromkeys(libraries, self._condition.line))
-        return True
+        own_imports = self._contracts.imports_of(opened) if is_module and load.root.place else ()
+        return all(self._import(module, line, opened) for module in own_imports)
 
     def _without_doubtful_global(self, mode: Mode) -> Mode:
         is_linux = self.process.world.platform.is_linux
@@ -213,6 +262,8 @@ class Session:
     def _assume_own_libraries(self, line: Line) -> None:
         world = self.process.world
         owner = world.install.layout.owners.get(line.path)
+        if owner not in self.unknown_loads and (self._condition or not self._try):
+            self.unknown_loads = self.unknown_loads | {owner: line}
         if owner and owner not in self.process.findable:
             self.process.findable[owner] = line
             for binary in world.install.by_owner.get(owner, ()):

@@ -5,11 +5,22 @@ from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
+from symscope.components.system_libraries import bare_name, system_library
 from symscope.inputs.install.distribution import Distribution
+from symscope.loader.absent import absent_requirement, usual_supplier
 from symscope.loader.analysis import Failure, Impact
-from symscope.loader.model import Load, MissingLibrary, MissingSymbols, Purpose
+from symscope.loader.contracts.operators import operator_user
+from symscope.loader.model import (
+    Fault,
+    Load,
+    MissingLibrary,
+    MissingModule,
+    MissingSymbols,
+    Purpose,
+)
 from symscope.loader.packages import Packages
 from symscope.loader.session import Session
+from symscope.startup.module_index import is_test_or_example
 from symscope.startup.steps import Line
 
 
@@ -110,6 +121,8 @@ class Judge:
     def alone(self, distribution: Distribution, load: Load) -> Failure:
         """Judge a load that fails in a fresh process."""
         request = load.request
+        if missing := next((f for f in load.faults if isinstance(f, MissingModule)), None):
+            return Failure(load, self._impact_of_absence(load, missing))
         if (
             request.imported
             and self.may_be_helped(load)
@@ -117,16 +130,73 @@ class Judge:
         ):
             return Failure(load, Impact.NEEDS_IMPORT, other, request.guard)
         if not load.root.place and self._is_optional_binding(load):
-            return Failure(load, Impact.UNREACHED)
-        guard = request.guard or self._guard_of_all_importers(load)
-        return Failure(load, Impact.CAUGHT if guard else Impact.CERTAIN, guard=guard)
+            return Failure(load, self._impact_on_binding(load))
+        if guard := request.guard or self._guard_of_all_importers(load):
+            return self._caught(load, guard)
+        return Failure(load, Impact.OPTIONAL if self._lacks_an_option(load) else Impact.CERTAIN)
+
+    def _caught(self, load: Load, guard: Line) -> Failure:
+        packages, module = self._packages, load.request.imported
+        dependent = operator_user(packages.alone(module), load) if module else None
+        return Failure(
+            load, Impact.CERTAIN if dependent else Impact.CAUGHT, None, guard, dependent=dependent
+        )
+
+    def _is_main(self, module: str | None) -> bool:
+        owner = self._packages.owner_of(module) if module else None
+        return bool(owner and module in self._packages.main_modules(owner))
+
+    def _impact_of_absence(self, load: Load, missing: MissingModule) -> Impact:
+        """Most submodules that import something absent are bindings to an optional package."""
+        packages, request = self._packages, load.request
+        imported, install = request.imported or "", packages.install
+        if request.name in install.layout.deleted:
+            importers = packages.startup.importers(missing.module)
+            is_guarded = importers and all(importer.guarded for importer in importers)
+            return Impact.CAUGHT if is_guarded else Impact.CERTAIN
+        is_own = missing.module.partition(".")[0] == imported.partition(".")[0]
+        is_required = missing.asker or (
+            request.owner and absent_requirement(install, request.owner, missing.module)
+        )
+        is_native = imported in packages.leading_to_extensions and not is_test_or_example(imported)
+        is_needed = self._is_main(imported) or (is_native and (is_own or is_required))
+        return Impact.CERTAIN if is_needed else Impact.UNREACHED
+
+    def _impact_on_binding(self, load: Load) -> Impact:
+        """A package that is named after the library is of no use without it."""
+        request, install = load.request, self._packages.install
+        if not (install.has_real_system and system_library(request.name)):
+            return Impact.UNREACHED
+        if request.owner and bare_name(request.name).partition("-")[0] in request.owner.name:
+            return Impact.CERTAIN
+        return Impact.OPTIONAL
+
+    def _lacks_an_option(self, load: Load) -> bool:
+        """Whether a submodule lacks only what its package leaves to an extra or to the machine."""
+        install, request = self._packages.install, load.request
+        if not install.is_environment or self._is_main(request.imported):
+            return False
+        # conda splits a project, and leaves out of the smaller package what some modules need.
+        is_conda = request.owner and install.conda.package_of(request.owner)
+
+        def is_option(fault: Fault) -> bool:
+            if not isinstance(fault, MissingLibrary) or fault.edge.rejected:
+                return False
+            name, tried = fault.edge.need.name, fault.edge.tried
+            if usual_supplier(install, name, request.owner, tried):
+                return True
+            own = f"{install.layout.prefix}/lib/{name}"
+            is_left_out = not (install.binaries_named(name) or install.conda.owner_of(own))
+            return bool(is_conda) and is_left_out and not system_library(name)
+
+        return all(map(is_option, load.faults))
 
     def _is_optional_binding(self, load: Load) -> bool:
         """A submodule that wraps a library which isn't shipped, often another system's."""
         packages, module = self._packages, load.request.imported or ""
         is_shipped = packages.install.binaries_named(load.request.name)
         leads_on = module in packages.leading_to_extensions
-        return "." in module and not is_shipped and not leads_on
+        return "." in module and not (is_shipped or leads_on or self._is_main(module))
 
     def _guard_of_all_importers(self, load: Load) -> Line | None:
         module = self._packages.modules.get(load.request.name)
@@ -167,7 +237,7 @@ class Judge:
         """Judge a load that fails after other imports."""
         request, packages = load.request, self._packages
         if request.guard:
-            return Failure(load, Impact.CAUGHT, guard=request.guard)
+            return self._caught(load, request.guard)
         module = request.imported
         thorough = session.thorough
         if module is None or self._fails(own := packages.alone(module, thorough), request.name):

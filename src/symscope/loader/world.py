@@ -1,6 +1,8 @@
 """The libraries that the processes of one install can load."""
 
+import os
 from collections.abc import Callable
+from functools import cached_property
 
 from symscope.binary.model import Format, Image, Kind, Need, References
 from symscope.inputs.install.model import Binary, Install
@@ -24,6 +26,16 @@ class World:
         # Those that nothing else in a process can change, and that leave no trace in it.
         self.settled_bindings: dict[tuple[object, ...], tuple[Bindings, ...]] = {}
         self.known_offers: dict[tuple[Library, References], frozenset[bytes]] = {}
+
+    @cached_property
+    def modules_by_name(self) -> dict[bytes, Binary]:
+        """The extension modules in site-packages, by the name that C code would import."""
+        display = self.install.layout.display
+        return {
+            os.fsencode(display(path).partition(".")[0].replace("/", ".")): binary
+            for path, binary in self.install.binaries.items()
+            if (image := self.install.image_of(binary)) and image.entry_points
+        }
 
     def library_of(self, binary: Binary) -> Library | None:
         """None if this machine cannot load the file."""

@@ -10,7 +10,13 @@ from symscope.findings.records import Analysed, Finding, Remedy, Unchecked
 from symscope.findings.wording import count, listing, printable
 
 WIDTH = 100
+_COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 _CODE = re.compile(r"`[^`]*`")
+
+
+def heading(finding: Finding, headline: str) -> str:
+    tag = style(f"{finding.severity}[{finding.rule}]", _COLOURS[finding.severity], bold=True)
+    return f"{tag}: {style(headline, bold=True)}"
 
 
 def labelled(label: str, text: str) -> Iterator[str]:
@@ -18,15 +24,15 @@ def labelled(label: str, text: str) -> Iterator[str]:
     return _under(label, _wrapped(text, len(label) + 4))
 
 
-def remedy_lines(remedies: Sequence[Remedy]) -> Iterator[str]:
+def remedy_lines(remedies: Sequence[Remedy], label: str = "fix") -> Iterator[str]:
     """A command has a line to itself, unless all fits on one."""
-    lines, margin = [], len("  fix: ")
+    lines, margin = [], len(label) + 4
     for remedy in remedies:
         if remedy.command and len(str(remedy)) > WIDTH - margin:
             lines += [*_wrapped(f"{remedy.text}:", margin), remedy.command]
         else:
             lines += _wrapped(str(remedy), margin)
-    return _under("fix", lines)
+    return _under(label, lines)
 
 
 def _wrapped(text: str, margin: int) -> list[str]:

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from click import style
-
 from symscope.findings.records import Finding, Report
-from symscope.findings.wording import count, printable
-from symscope.report.common import joined, labelled, remedy_lines, scope, unchecked_lines
+from symscope.findings.wording import count, listing, printable
+from symscope.report import owner_text
+from symscope.report.common import heading, joined, labelled, remedy_lines, scope, unchecked_lines
 
 _SOURCES = {"ignore": "the settings", "baseline": "the baseline"}
-_COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 
 
 def render(report: Report, verbose: bool) -> str:
@@ -18,12 +16,18 @@ def render(report: Report, verbose: bool) -> str:
 
 
 def _lines(report: Report, verbose: bool) -> Iterator[str]:
-    yield from finding_lines(report.findings, verbose)
+    is_environment = any(item.environment for item in report.analysed)
+    if is_environment and not verbose:
+        yield from owner_text.lines(report.findings)
+    else:
+        yield from finding_lines(report.findings, verbose)
     yield from unchecked_lines(report.unchecked)
     for item in report.accepted if verbose else ():
         reason = f" ({item.reason})" if item.reason else ""
         yield printable(f"accepted by {_SOURCES[item.by]}: {item.id}{reason}")
     yield from _gating_lines(report)
+    if is_environment and (broken := owner_text.broken_packages(report.findings)):
+        yield printable(f"Broken: {listing(broken, 20)}.")
     looked_at = scope(report.analysed)
     if not report.findings and not any(item.binaries for item in report.analysed):
         yield f"Nothing to check: {looked_at}."
@@ -45,10 +49,7 @@ def _gating_lines(report: Report) -> Iterator[str]:
 def finding_lines(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
     for finding in findings:
         if verbose or finding.severity != "note":
-            tag = style(
-                f"{finding.severity}[{finding.rule}]", _COLOURS[finding.severity], bold=True
-            )
-            yield f"{tag}: {style(finding.headline, bold=True)}"
+            yield heading(finding, finding.headline)
             yield from (f"  {line}" for line in finding.evidence)
             yield from labelled("why", finding.why)
             yield from remedy_lines(finding.remedies)

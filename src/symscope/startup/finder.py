@@ -3,10 +3,11 @@
 import posixpath
 import sys
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate
 
 from symscope.inputs.install.layout import Layout
+from symscope.inputs.install.record import UNLISTED, recorded_files
 from symscope.inputs.install.tree import is_within
 from symscope.platforms.suffixes import extension_suffixes
 
@@ -17,6 +18,13 @@ _STANDARD_IN_SOME_VERSIONS = """
     ossaudiodev pipes smtpd sndhdr spwd sunau telnetlib uu xdrlib
 """
 STANDARD_LIBRARY = sys.stdlib_module_names | frozenset(_STANDARD_IN_SOME_VERSIONS.split())
+_REMOVED_IN = {
+    (3, 12): "asynchat asyncore distutils imp smtpd".split(),
+    (3, 13): """aifc audioop cgi cgitb chunk crypt imghdr lib2to3 mailcap msilib nis nntplib
+        ossaudiodev pipes sndhdr spwd sunau telnetlib uu xdrlib""".split(),
+}
+# A smaller `__init__.py` holds no more than a licence, or the lines that declare a namespace.
+_SMALLEST_NEEDED_INIT = 1000
 # Longer dotted names are not looked for, since the work grows with the square of their parts.
 MOST_NAME_PARTS = 40
 LONGEST_NAME = 4096
@@ -59,10 +67,16 @@ def _is_name(part: str) -> bool:
     return bool(part) and f"_{part}".isidentifier()
 
 
+@cache
+def removed_in(module: str) -> tuple[int, int] | None:
+    """The Python that dropped a module from the standard library."""
+    return next((version for version, names in _REMOVED_IN.items() if module in names), None)
+
+
 class Finder:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._suffixes = (*extension_suffixes(layout.machine), ".py")
+        self._suffixes = (*extension_suffixes(layout.machine), ".py", ".pyc")
         self._search = cache(self._search_uncached)
         self.installed_lineage = cache(lambda name: tuple(filter(self.find, lineage(name))))
         self._package_name = cache(self._package_name_uncached)
@@ -72,6 +86,34 @@ class Finder:
 
     def find(self, module: str) -> str | None:
         return self._search(module)[0]
+
+    def source_of_package(self, module: str) -> str | None:
+        """Its `__init__.py`."""
+        path = self.find(module)
+        return path if path and path.endswith("/__init__.py") else None
+
+    def is_removed(self, top: str) -> bool:
+        """Whether this Python has lost a standard module, and no package stands in for it."""
+        version = removed_in(top)
+        if not version or version > self._layout.machine.python.version:
+            return False
+        return not (self.find(top) or (top == "distutils" and self.find("_distutils_hack")))
+
+    @cached_property
+    def deleted(self) -> dict[str, str]:
+        """The modules that were installed and can no longer be imported, each with its path."""
+        found = {}
+        records = cache(partial(recorded_files, self._layout))
+        for path, owner in self._layout.deleted.items():
+            if not (name := self.module_name(path)):
+                continue
+            # Without its `__init__.py`, a folder still imports, as an empty namespace.
+            is_hollow = self.find(name) in self.folders(name) and (
+                (records(owner).get(path, UNLISTED).size or 0) >= _SMALLEST_NEEDED_INIT
+            )
+            if self.find(name) is None or is_hollow:
+                found[name] = path
+        return found
 
     def folders(self, module: str) -> tuple[str, ...]:
         """A package's `__path__`; empty for anything else."""

@@ -36,11 +36,11 @@ class Importers:
         self._imports_in = cache(self._find_imports_in)
         self._tables = cache(self._find_tables)
 
-    def of(self, module: str) -> list[Importer]:
-        owner = self._files.layout.owners.get(self._files.finder.find(module) or "")
+    def of(self, module: str, path: str | None, only_named: bool) -> list[Importer]:
+        owner = self._files.layout.owners.get(path or "")
         last = module.rpartition(".")[2]
         found = set(self._by_target(owner, last).get(module, ()))
-        for spelling in (module, last, f".{last}"):
+        for spelling in () if only_named else (module, last, f".{last}"):
             found.update(self._tables(owner).get(spelling, ()))
         return sorted(found)
 

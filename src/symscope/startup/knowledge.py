@@ -4,6 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,14 @@ class KnownLoad:
 
 
 @cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("packages.toml").read_text("utf-8"))
+
+
+@cache
 def known_loads() -> dict[str, KnownLoad]:
-    text = Path(__file__).with_name("packages.toml").read_text("utf-8")
-    return {name: KnownLoad(**entry) for name, entry in tomllib.loads(text)["loads"].items()}
+    return {name: KnownLoad(**entry) for name, entry in _table()["loads"].items()}
+
+
+def is_inert(name: str) -> bool:
+    return name in _table()["inert"]

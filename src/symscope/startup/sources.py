@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Container
 from functools import cache, cached_property, lru_cache
 
 from symscope.inputs.install.layout import Layout
+from symscope.startup.absences import Absences
 from symscope.startup.files import ModuleUse, PythonFiles
 from symscope.startup.finder import lineage
 from symscope.startup.load_helpers import LoadHelpers
@@ -21,6 +22,7 @@ from symscope.startup.outline import (
     uses,
 )
 from symscope.startup.slicing import needed_for_name, needed_for_steps
+from symscope.startup.surroundings import Surroundings
 from symscope.startup.syntax import (
     LARGEST_PARSED_WHOLE,
     Program,
@@ -33,8 +35,12 @@ _INDENTED = re.compile(rb"^[ \t].*", re.MULTILINE)
 
 
 class Sources(PythonFiles):
-    def __init__(self, layout: Layout, extensions: Collection[str]) -> None:
+    def __init__(
+        self, layout: Layout, extensions: Collection[str], surroundings: Surroundings
+    ) -> None:
         super().__init__(layout)
+        self.surroundings = surroundings
+        self.absences = Absences(self)
         self.extensions = frozenset(extensions)
         self.program_for_name = lru_cache(256)(self._program_for_name)
         self.parse_section = lru_cache(1024)(try_parse)
@@ -214,6 +220,8 @@ class Sources(PythonFiles):
     def _find_imports(self, module: str) -> tuple[str, ...] | None:
         """The installed modules that a module's body imports. None if it must be evaluated."""
         path = self.source_of(module)
+        if module in self.finder.deleted:
+            return None
         if path is None:
             return None if self.is_extension(self.finder.find(module)) else ()
         if module in self._native_packages or self.loads_on_import(path):
@@ -221,5 +229,8 @@ class Sources(PythonFiles):
         outline = self.outline(path)
         if outline.imports_computed_names:
             return None
-        named = {use.module for use in self.resolve(path, outline.imports)}
+        used = list(self.resolve(path, outline.imports))
+        if self.absences.may_stop(path, used, self.surroundings.is_environment):
+            return None
+        named = {use.module for use in used}
         return tuple(sorted(set().union(*map(self.finder.installed_lineage, named))))

@@ -8,21 +8,39 @@ from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.layout import Layout
 from symscope.inputs.install.python_syntax import PARSE_ERRORS, parse
 from symscope.startup.evaluator.modules import Evaluator
+from symscope.startup.finder import lineage
 from symscope.startup.importers import Importers
+from symscope.startup.module_index import is_test_or_example
+from symscope.startup.outline import Imported
 from symscope.startup.sources import Sources
-from symscope.startup.steps import Attempt, Import, Importer, Line, LoadExtension, Maybe, Step
+from symscope.startup.steps import (
+    AbsentModule,
+    Attempt,
+    Import,
+    Importer,
+    Line,
+    LoadExtension,
+    Maybe,
+    Step,
+)
+from symscope.startup.surroundings import Surroundings
 from symscope.startup.syntax import Program, try_parse
 
 
 class Startup:
     """Reads the Python code of a layout. `extensions` are the paths of its extension modules."""
 
-    def __init__(self, layout: Layout, extensions: Collection[str]) -> None:
+    def __init__(
+        self, layout: Layout, extensions: Collection[str], surroundings: Surroundings | None = None
+    ) -> None:
         self._layout = layout
-        self._sources = Sources(layout, extensions)
+        self._sources = Sources(layout, extensions, surroundings or Surroundings())
         self._steps: dict[str, tuple[Step, ...]] = {}
         self.inert_modules = self._sources.inert_modules
         self.give_up = self._sources.give_up
+        self.finder = self._sources.finder
+        self.text = self._sources.text
+        self.may_make_up = self._sources.absences.may_make_up
         # The damaged files met so far, with the cause. Each was taken to be empty.
         self.unreadable = self._sources.unreadable
 
@@ -39,6 +57,10 @@ class Startup:
         """The file that an import runs or loads, or the folder of a namespace package."""
         return self._sources.finder.find(module)
 
+    def path_of(self, module: str) -> str | None:
+        """As `find`, or where it was before it was deleted."""
+        return self.finder.deleted.get(module) or self.find(module)
+
     def steps(self, module: str) -> tuple[Step, ...]:
         """What the module's own body does, in order."""
         if module not in self._steps:
@@ -48,11 +70,23 @@ class Startup:
     def _evaluate(self, module: str) -> tuple[Step, ...]:
         sources, path = self._sources, self.find(module)
         if path and sources.is_extension(path):
-            return (LoadExtension(path),)
+            return (LoadExtension(path, module=module),)
         if not (path and sources.source_of(module)):
             return ()
-        evaluator = Evaluator(sources, module, path, sources.loads_on_import(path))
-        return evaluator.run(sources.program_for_steps(path))
+        loads = sources.loads_on_import(path)
+        return self._run(module, path, loads, sources.program_for_steps(path))
+
+    def _run(
+        self, module: str, path: str, loads: bool, program: Program | list[Imported] | None
+    ) -> tuple[Step, ...]:
+        evaluator = Evaluator(self._sources, module, path, loads)
+        steps = evaluator.run(program)
+        if lacking := evaluator.lacking_library:
+            # To see what else the module does, as it would once the library is installed.
+            supplied = Evaluator(self._sources, module, path, loads)
+            supplied.assumed_library = lacking.name
+            steps = (*supplied.run(program), lacking)
+        return steps
 
     def site_steps(self) -> tuple[Step, ...]:
         """What runs before any script: the `import` lines of `.pth` files, and sitecustomize."""
@@ -81,7 +115,7 @@ class Startup:
             cause = str(error) or "it is nested too deeply"
             raise InputError(f"{path}: not valid Python: {cause}") from error
         loads = self._sources.search.hits(source)
-        return Evaluator(self._sources, "__main__", path, loads).run(Program(body, {}))
+        return self._run("__main__", path, loads, Program(body, {}))
 
     def loading_modules(self, distribution: Distribution) -> list[str]:
         """The modules whose own body loads a library or changes how libraries are loaded."""
@@ -90,14 +124,29 @@ class Startup:
         modules = sorted(sources.index.names[path] for path in paths)
         return [module for module in modules if _loads(self.steps(module))]
 
+    def top_modules(self, distribution: Distribution) -> list[str]:
+        """What its users import first: its outermost public modules, namespaces aside."""
+        index, finder, deleted = self._sources.index, self.finder, self._layout.deleted
+        names = {name for name, path in finder.deleted.items() if deleted[path] is distribution}
+        names.update(map(index.names.__getitem__, index.by_owner.get(distribution, ())))
+
+        def is_namespace(name: str) -> bool:
+            return name not in names and finder.find(name) in (None, *finder.folders(name))
+
+        outermost = (name for name in names if all(map(is_namespace, lineage(name)[:-1])))
+        return sorted(n for n in outermost if "._" not in f".{n}" and not is_test_or_example(n))
+
     def mentions_load(self, distribution: Distribution) -> bool:
         """Whether it has a call that loads a library, even one that no import runs."""
         paths = self._sources.index.by_owner.get(distribution, ())
         return any(self._sources.scan(path).mentions_load for path in paths)
 
-    def importers(self, module: str) -> list[Importer]:
-        """The statements in an extension module's own distribution that import it."""
-        return self._importers.of(module)
+    def importers(self, module: str, only_named: bool = False) -> list[Importer]:
+        """The statements in an extension module's own distribution that import it.
+
+        Unless `only_named`, also those that import a computed name which may be its.
+        """
+        return self._importers.of(module, self.path_of(module), only_named)
 
     @cached_property
     def _importers(self) -> Importers:
@@ -109,6 +158,6 @@ def _loads(steps: Iterable[Step]) -> bool:
         if isinstance(step, Attempt | Maybe):
             if _loads(step.body) or (isinstance(step, Attempt) and _loads(step.fallback)):
                 return True
-        elif not isinstance(step, Import):
+        elif not isinstance(step, Import | AbsentModule):
             return True
     return False

@@ -37,6 +37,15 @@ class LoadExtension:
 
     path: str
     line: Line | None = None
+    module: str | None = None  # the name that decides its entry point, if `import` found it
+
+
+@dataclass(frozen=True)
+class AbsentModule:
+    """An import of a module that has no file, though its package is installed."""
+
+    module: str
+    line: Line | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,8 @@ class OpenLibrary:
     name: str
     mode: Mode
     line: Line
+    # The module sought it on the system, in vain, and cannot do without it.
+    from_system: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,6 +119,7 @@ class Maybe:
 Step: TypeAlias = (
     Import
     | LoadExtension
+    | AbsentModule
     | OpenLibrary
     | UnknownLoad
     | SetDlopenFlags

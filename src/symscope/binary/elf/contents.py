@@ -20,7 +20,7 @@ _WITHOUT_TEXT = (".eh_frame", ".gcc_except", ".nv", ".hip_fat")
 
 def add_to(found: Contents, source: Source) -> None:
     file = ElfFile(source)
-    sections, names = _named_sections(file)
+    sections, names = named_sections(file)
     for section, name in zip(sections, names, strict=True):
         is_data = section.flags & (SHF_ALLOC | c.SHF_EXECINSTR) == SHF_ALLOC
         if section.type == SHT_PROGBITS and (is_data or name == CARGO_SECTION):
@@ -36,7 +36,7 @@ def add_to(found: Contents, source: Source) -> None:
             found.data.append(source.read(segment.offset, segment.file_size, "a segment"))
 
 
-def _named_sections(file: ElfFile) -> tuple[Sequence[Section], list[str]]:
+def named_sections(file: ElfFile) -> tuple[Sequence[Section], list[str]]:
     """A loader needs no sections, so a sound file may have them cut off."""
     what = "the section names"
     try:

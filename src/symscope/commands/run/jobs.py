@@ -9,6 +9,7 @@ from symscope.inputs.install.model import Install
 from symscope.loader.analysis import Impact
 from symscope.loader.scenarios import analyse
 from symscope.rules.causes import captures
+from symscope.startup.finder import lineage
 
 
 class Job(NamedTuple):
@@ -40,6 +41,9 @@ def jobs_for(install: Install, imports: Sequence[str], scripts: Sequence[Path]) 
         ]
         if is_subject and own:
             jobs.append(Job(tuple(dict.fromkeys(own))))
+    tried = {module for job in jobs for name in job.imports for module in lineage(name)}
+    for modules in analysis.top_modules.values():
+        jobs += (Job((module,)) for module in modules if module not in tried)
     for failure in analysis.failures:
         second = failure.load.request.imported
         if failure.impact is Impact.AFTER_OTHER_PACKAGE and failure.other and second:

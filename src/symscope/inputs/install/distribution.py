@@ -35,6 +35,8 @@ class Distribution:
     # Whether an index has the wheel that was installed: not a local build, nor conda's.
     is_published: bool = False
     conda: Path | None = None  # the package file, if it was given as one
+    info_folder: str = ""  # its .dist-info or .egg-info, if it is installed
+    installer: str = ""  # the first word of its INSTALLER file, in lower case
 
     @cached_property
     def requirements(self) -> tuple["Requirement", ...]:
@@ -54,6 +56,10 @@ class Distribution:
             for requirement in self._plain_requirements
             if holds_on(requirement, machine)
         }
+
+    @property
+    def is_pure(self) -> bool:
+        return {tag.platform for tag in self.tags} == {"any"}
 
     def claim_on(self, platform: Platform) -> Platform | None:
         """The oldest release of this platform on which the tags say that the package works."""

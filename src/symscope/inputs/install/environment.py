@@ -77,6 +77,22 @@ def _python_of(prefix: Path, config: dict[str, str], interpreter: Path | None) -
     raise InputError(f"{prefix}: cannot tell which Python this environment is for")
 
 
+def interpreter_fault(environment: Environment) -> str | None:
+    """Why a virtual environment on this host no longer starts the Python that it was made for."""
+    link, home = environment.prefix / "bin/python", environment.base_prefix
+    if (environment.prefix / "Scripts/python.exe").is_file() and not home.is_dir():
+        return f"Scripts/python.exe starts the one in {home}, which does not exist"
+    if not link.is_symlink():
+        return None
+    target, made_for = Path(os.path.realpath(link)), environment.python
+    if not target.is_file():
+        return f"bin/python leads to {target}, which does not exist"
+    now = parse_python(target.name) if re.search(r"\d\.\d", target.name) else None
+    if now and now.version != made_for.version:
+        return f"bin/python is now Python {now}, and the packages are in {made_for}'s folder"
+    return None
+
+
 def environment_of_interpreter(name: str) -> Environment:
     found = name if os.path.exists(name) else shutil.which(name)
     if found is None:

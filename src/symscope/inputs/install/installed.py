@@ -1,11 +1,12 @@
 """Packages that are already on disk: their metadata, and which files each one owns."""
 
-import csv
 import os
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache, partial
 from itertools import filterfalse, repeat
 
 from packaging.tags import Tag, parse_tag
@@ -14,6 +15,7 @@ from packaging.utils import canonicalize_name
 from symscope.inputs.install.distribution import Distribution, header_values
 from symscope.inputs.install.files import READ_ERRORS
 from symscope.inputs.install.layout import Layout
+from symscope.inputs.install.record import UNLISTED, has_size, recorded_files, recorded_in
 from symscope.inputs.install.tree import Tree, host_path, is_within
 
 # Says, by normalised name, whether a package is only context for the targets.
@@ -132,7 +134,7 @@ def tags_of(folder: str, disk: Disk = HOST) -> frozenset[Tag]:
 def distribution_at(folder: str, is_companion: IsCompanion, disk: Disk = HOST) -> Distribution:
     name, version = name_and_version(folder)
     metadata = disk.read(f"{folder}/{_METADATA_FILES[posixpath.splitext(folder)[1]]}")
-    is_conda = disk.read(f"{folder}/INSTALLER").strip() == b"conda"
+    installer = os.fsdecode(disk.read(f"{folder}/INSTALLER")).strip().lower().partition(" ")[0]
     return Distribution(
         name,
         version,
@@ -140,7 +142,9 @@ def distribution_at(folder: str, is_companion: IsCompanion, disk: Disk = HOST) -
         metadata,
         companion=is_companion(name),
         site=posixpath.dirname(folder),
-        is_published=not (is_conda or disk.read(f"{folder}/direct_url.json")),
+        is_published=not (installer == "conda" or disk.read(f"{folder}/direct_url.json")),
+        info_folder=folder,
+        installer=installer,
     )
 
 
@@ -149,18 +153,24 @@ def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
     disk = disk_of(layout)
     disk.show(site, layout.tree)
     tops: dict[str, Distribution | None] = {}
-    for folder in metadata_folders(site, disk):
-        found = distribution_at(folder, is_companion, disk)
+    listed = [distribution_at(f, is_companion, disk) for f in metadata_folders(site, disk)]
+    for found in _in_use_first(layout, listed):
         # One that an earlier folder of sys.path also has is never imported.
-        is_shadowed = layout.distributions.setdefault(found.name, found) is not found
-        recorded = recorded_in(os.fsdecode(disk.read(f"{folder}/RECORD")))
+        in_use = layout.distributions.setdefault(found.name, found)
+        is_shadowed = in_use is not found
+        if is_shadowed and in_use.site == site and in_use.version != found.version:
+            layout.leftovers.append(found)
+        recorded = recorded_in(os.fsdecode(disk.read(f"{found.info_folder}/RECORD")))
         for top in {relative.partition("/")[0] for relative in recorded}:
             tops.setdefault(top, None if is_shadowed else found)
         if not is_shadowed:
             joined = map(f"{site}/".__add__, recorded)
-            paths = (posixpath.normpath(p) if "./" in p or "//" in p else p for p in joined)
+            paths = [posixpath.normpath(p) if "./" in p or "//" in p else p for p in joined]
+            for path in layout.owners.keys() & paths:
+                layout.contested.setdefault(path, []).append(layout.owners[path])
             layout.owners.update(zip(paths, repeat(found)))
     present = dict.fromkeys(disk.walk(site, layout.unreadable_folders))
+    _give_to_last_writers(layout)
     for path in filterfalse(present.__contains__, layout.owners):
         is_hidden = any(is_within(path, folder) for folder in layout.unreadable_folders)
         if is_within(path, site) and not (is_hidden or disk.has(path)):
@@ -171,6 +181,27 @@ def add_folder(layout: Layout, site: str, is_companion: IsCompanion) -> None:
             tops[top] = unrecorded_owner(layout, site, top, is_companion)
         if owner := tops[top]:
             layout.owners[path] = owner
+
+
+def _in_use_first(layout: Layout, listed: list[Distribution]) -> list[Distribution]:
+    """Of several records of one project, the one that best describes the files leads."""
+    times = Counter(distribution.name for distribution in listed)
+
+    def misfits(distribution: Distribution) -> int:
+        files = recorded_files(layout, distribution) if times[distribution.name] > 1 else {}
+        return sum(not has_size(layout, path, recorded) for path, recorded in files.items())
+
+    return sorted(listed, key=lambda distribution: (distribution.name, misfits(distribution)))
+
+
+def _give_to_last_writers(layout: Layout) -> None:
+    """A file that several packages list belongs to the one whose RECORD has its size."""
+    records = cache(partial(recorded_files, layout))
+    for path, others in layout.contested.items():
+        claimants = [layout.owners[path], *others]
+        fitting = (c for c in claimants if has_size(layout, path, records(c).get(path, UNLISTED)))
+        layout.owners[path] = owner = next(fitting, claimants[0])
+        others[:] = [claimant for claimant in claimants if claimant is not owner]
 
 
 def unrecorded_owner(
@@ -188,19 +219,8 @@ def uninstall(layout: Layout, name: str) -> None:
         for path in [path for path, owner in layout.owners.items() if owner is old]:
             del layout.owners[path]
             layout.deleted.pop(path, None)
+            layout.contested.pop(path, None)
             layout.tree.remove(path)
-
-
-def recorded_in(record: str) -> list[str]:
-    """The paths of a RECORD file, without bytecode, which is half of most lists."""
-    lines = record.replace("\\", "/").splitlines()
-    with suppress(csv.Error):
-        return [
-            next(csv.reader([line]))[0] if line[0] == '"' else line.partition(",")[0]
-            for line in lines
-            if line and "/__pycache__/" not in line
-        ]
-    return []
 
 
 def walk(

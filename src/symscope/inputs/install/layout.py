@@ -28,6 +28,10 @@ class Layout:
     distributions: dict[str, Distribution] = field(default_factory=dict)
     owners: dict[str, Distribution] = field(default_factory=dict)  # every installed file
     deleted: dict[str, Distribution] = field(default_factory=dict)  # listed in a RECORD, and absent
+    # The files that several packages list, each with those that don't own it now.
+    contested: dict[str, list[Distribution]] = field(default_factory=dict)
+    # Records that an upgrade left behind, beside those of the release that is in use.
+    leftovers: list[Distribution] = field(default_factory=list)
     unreadable_folders: dict[str, str] = field(default_factory=dict)  # with the cause
     # Whether its paths are those of an image or another root, and mean nothing on this host.
     is_self_contained: bool = False

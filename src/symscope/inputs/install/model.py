@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from symscope.binary.model import Image, Kind
+from symscope.inputs.install.conda import Conda
 from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.facts import FactKind, Reader, T
 from symscope.inputs.install.files import DiskFile, File
@@ -58,6 +59,8 @@ class Install:
     reader: Reader
     # The real interpreter, where there is one to read.
     interpreter: str | None = None
+    # Why the environment's interpreter cannot start it, if that is so.
+    interpreter_fault: str | None = None
     # Whether system libraries are read from the tree, instead of taken from the tags' promise.
     has_real_system: bool = False
     # An environment is all there is: what it lacks is missing, not merely left out.
@@ -78,6 +81,10 @@ class Install:
     @property
     def machine(self) -> Machine:
         return self.layout.machine
+
+    @cached_property
+    def conda(self) -> Conda:
+        return Conda(self.layout)
 
     @cached_property
     def _candidates(self) -> dict[str, File | None]:
@@ -172,6 +179,16 @@ class Install:
         """Whether the user asked about this file, as opposed to supplying it for context."""
         is_wanted = bool(binary.owner and not binary.owner.companion)
         return is_wanted or any(is_within(binary.path, path) for path in self.named_paths)
+
+    @cached_property
+    def asked_for(self) -> frozenset[Distribution]:
+        """The targets, with each package whose folder was named."""
+        layout = self.layout
+        folders = tuple(f"{path}/" for path in self.named_paths if layout.tree.is_dir(path))
+        named = (
+            {o for path, o in layout.owners.items() if path.startswith(folders)} if folders else ()
+        )
+        return frozenset(d for d in layout.distributions.values() if d in named or not d.companion)
 
     def is_test_data(self, binary: Binary) -> bool:
         """Whether a file is a sample or a test program. An importable module is neither."""

@@ -43,7 +43,10 @@ def _key(install: Install, imports: Sequence[str]) -> str:
     """Of all that an analysis is given. What it goes on to read is covered by its observations."""
     layout = install.layout
     return entries.key(
-        _fields(layout, but=("tree", "owners", "distributions")),
+        _fields(
+            layout, but=("tree", "owners", "distributions", "deleted", "contested", "leftovers")
+        ),
+        [*layout.deleted, *sorted(layout.contested), *map(str, layout.leftovers)],
         _fields(install, but=("layout", "reader", "_by_real_path")),
         [
             (_fields(owner, but=("tags",)), sorted(map(str, owner.tags)))

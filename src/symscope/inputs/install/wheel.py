@@ -19,8 +19,8 @@ from symscope.errors import InputError
 from symscope.inputs.install import limits
 from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.files import READ_ERRORS, DiskFile, WheelMember, zip_errors
-from symscope.inputs.install.installed import recorded_in
 from symscope.inputs.install.layout import Layout
+from symscope.inputs.install.record import recorded_in
 
 _opened: ContextVar[ExitStack] = ContextVar("opened")
 _never_closed = ExitStack()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from symscope.binary.model import Format, Lookup, Trait
+from symscope.binary.model import Format, Lookup, Trait, text
 from symscope.binary.names import is_cxx, library_stem
 from symscope.components.catalogue import Component, group, is_emitted_by_its_users
 from symscope.findings import wording
@@ -96,6 +96,18 @@ class Cause:
     @property
     def imports(self) -> list[str | None]:
         return [capture.load.request.imported for capture in self.captures]
+
+    @property
+    def at_odds(self) -> list[Distribution | None]:
+        return [self.first.own.owner, self.first.winner.owner]
+
+    def shared(self, analysis: Analysis) -> str | None:
+        """The load with RTLD_GLOBAL of which this may be only one victim."""
+        request = self.first.global_request
+        if not (request and request.line):
+            return None
+        where = place(analysis.install.layout, request.line)
+        return f"{where} loads {wording.leaf(request.name)} with RTLD_GLOBAL"
 
     def files(self, analysis: Analysis) -> list[str]:
         first = self.first
@@ -263,7 +275,18 @@ def _by_library(
             is_platform_name(own.image.plain_name(n)) for n in taken_groups[component]
         )
         rest = () if is_namesake else kept_groups[component]
+        names = taken_groups[component]
+        if component.is_listed and len(names) + len(rest) == 1 and _is_stray(own, *names):
+            yield Component(text(own.image.plain_name(*names))), frozenset(names), frozenset()
+            continue
         yield component, frozenset(taken_groups[component]), frozenset(rest)
+
+
+def _is_stray(holder: Library, name: bytes) -> bool:
+    """A lone name with a library's prefix, such as `ERR_print`, is no copy of that library."""
+    plain = holder.image.plain_name(name)
+    prefix = name[: name.find(b"_", len(name) - len(plain.lstrip(b"_")))]
+    return not is_cxx(plain) and sum(other.startswith(prefix) for other in holder.exported) == 1
 
 
 def _are_builds_of_one_library(one: Library, other: Library) -> bool:
@@ -345,7 +368,23 @@ def advice(analysis: Analysis, cause: Cause, is_note: bool) -> Iterator[Remedy |
     is_brought_by_winner = first.load.request.owner is not first.asker.owner
     if (is_brought_by_winner or order_remark(analysis, cause)) and cause.is_between_packages:
         own, other = map(analysis.import_that_brings, (first.asker, first.winner))
-        yield until_then(f"import {own} before {other}")
+        if order_helps(analysis, own, other):
+            yield until_then(f"import {own} before {other}")
+        else:
+            yield until_then(f"use {own} and {other} in separate processes")
+
+
+def order_helps(analysis: Analysis, first: str, second: str) -> bool:
+    """Whether, imported in this order, both load and neither captures the other's library."""
+    scenario = analysis.try_imports([first, second])
+    trial = Analysis(analysis.world, [scenario])
+    failed_anyway = {f.load.request.name for f in analysis.failures if f.other is None}
+    if any(
+        x.fails and not x.request.guard and x.request.name not in failed_anyway for x in trial.loads
+    ):
+        return False
+    owners = {analysis.owner_of_module(first), analysis.owner_of_module(second)}
+    return not any({c.own.owner, c.winner.owner} == owners for c in _captures(trial))
 
 
 def edits(analysis: Analysis, cause: Cause) -> Iterator[tuple[str, Edit]]:

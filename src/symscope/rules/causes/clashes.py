@@ -14,6 +14,7 @@ from symscope.loader.model import (
     Loaded,
     MissingSymbols,
     MissingVersion,
+    Request,
     Via,
 )
 from symscope.rules.causes.captures import are_identical
@@ -35,6 +36,14 @@ class Clash(NamedTuple):
             or (isinstance(fault, MissingSymbols) and self._would_have(fault.bindings))
             for fault in self.load.faults
         )
+
+    @property
+    def bringer(self) -> Request:
+        """The one that loaded the library which got there first."""
+        load = self.load
+        while load.previous and all(loaded.library is not self.got for loaded in load.added):
+            load = load.previous
+        return load.request
 
     def _would_have(self, missing: Bindings) -> bool:
         if self.wanted.is_promised:

@@ -11,7 +11,14 @@ from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.layout import Layout
 from symscope.inputs.install.model import Binary
 from symscope.loader.analysis import Analysis, Failure, Impact
-from symscope.loader.model import Fault, Library, MissingLibrary, MissingSymbols, Verdict
+from symscope.loader.model import (
+    BrokenContract,
+    Fault,
+    Library,
+    MissingLibrary,
+    MissingSymbols,
+    Verdict,
+)
 from symscope.startup.steps import Line
 
 F = TypeVar("F", bound=Fault)
@@ -35,6 +42,8 @@ def owner_of(fault: Fault, failure: Failure) -> Distribution | None:
 
 def _concerns_subject(analysis: Analysis, fault: Fault, failure: Failure) -> bool:
     if failure.impact is Impact.AFTER_OTHER_PACKAGE:
+        return True
+    if failure.impact is Impact.CERTAIN and analysis.is_asked_for(failure.load.request.imported):
         return True
     owner, root = owner_of(fault, failure), failure.load.root.target.library
     if fault.asker is None:
@@ -69,7 +78,12 @@ def consequence(analysis: Analysis, failure: Failure) -> str:
     request = failure.load.request
     action = f"`import {request.imported}`" if request.imported else f"loading {leaf(request.name)}"
     caught = f"{place(analysis.install.layout, failure.guard)}" if failure.guard else ""
+    if failure.dependent:
+        user = place(analysis.install.layout, failure.dependent)
+        return f"{caught} hides that, but {user} needs the library, so {action} fails."
     match failure.impact:
+        case Impact.OPTIONAL:
+            return f"So {action} fails, though the package itself imports."
         case Impact.UNSEEN:
             return "No import is seen to load it, but it is the package's own native code."
         case Impact.CAUGHT:
@@ -97,7 +111,20 @@ def workaround(failure: Failure) -> Remedy | None:
 
 
 def imports(faults: Iterable[tuple[Fault, Failure]]) -> list[str | None]:
-    return [failure.load.request.imported for _, failure in faults]
+    """Those that fail. Where none is sure to, those that go without something."""
+    found = [failure for _, failure in faults]
+    failing = [failure for failure in found if failure.impact >= Impact.OPTIONAL]
+    return [failure.load.request.imported for failure in failing or found]
+
+
+def involved(faults: Iterable[tuple[Fault, Failure]]) -> list[Distribution | None]:
+    """The packages that ask, and those whose libraries they load."""
+    found: list[Distribution | None] = []
+    for fault, failure in faults:
+        closure = fault.asker.closure() if fault.asker else ()
+        found += [owner_of(fault, failure), *(loaded.library.owner for loaded in closure)]
+        found += [fault.breach.provider] if isinstance(fault, BrokenContract) else []
+    return found
 
 
 def asker_name(analysis: Analysis, fault: Fault, failure: Failure) -> str:

@@ -58,6 +58,8 @@ def _finding(analysis: Analysis, cause: Cause) -> Finding:
         symbols=cause.symbols,
         libraries=[component.name for component in cause.components],
         imports=cause.imports,
+        at_odds=cause.at_odds,
+        shared_cause=cause.shared(analysis),
         edits=captures.edits(analysis, cause),
     )
 

@@ -10,6 +10,7 @@ from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, MissingSymbols, MissingVersion
 from symscope.platforms.machine import System
 from symscope.platforms.promises import windows_dlls
+from symscope.rules.causes import captures
 from symscope.rules.causes.clashes import Clash, clashes
 
 DOCUMENTATION = """Different libraries go by one name, and the first one loaded serves everyone.
@@ -41,7 +42,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
 
 def _severity(analysis: Analysis, clash: Clash) -> Severity:
     if clash.fails:
-        is_between_packages = clash.wanted.owner is not clash.got.owner
+        is_between_packages = clash.bringer.owner is not clash.load.request.owner
+        is_between_packages |= clash.wanted.owner is not clash.got.owner
         return "error" if is_between_packages and not clash.load.request.guard else "warning"
     if _cannot_lock(clash):
         return "warning"
@@ -60,7 +62,8 @@ def _cannot_lock(clash: Clash) -> bool:
 
 def _described(analysis: Analysis, library: Library) -> str:
     if not library.owner:
-        return "the system's"
+        is_own = analysis.install.is_environment and library.binary
+        return library.name if is_own else "the system's"
     version = library.image.file_version
     return analysis.display(library) + (f" ({release(version[:2])})" if version else "")
 
@@ -71,6 +74,7 @@ def _finding(analysis: Analysis, packages: list[str], group: list[Clash]) -> Fin
     worst = [clash for clash in group if _severity(analysis, clash) == severity]
     asker = first.asker.library
     own, other = map(analysis.import_that_brings, (asker, first.got))
+    other = other if first.got.owner else first.bringer.imported or ""
     lacking = {
         (fault.asker.library, name)
         for clash in worst
@@ -79,7 +83,9 @@ def _finding(analysis: Analysis, packages: list[str], group: list[Clash]) -> Fin
         for name in fault.bindings.names
     }
     reverse = [clash for clash in worst if clash.got.owner is first.wanted.owner]
-    is_reversible = not reverse and first.got.owner and first.got.owner is not asker.owner
+    reverse = [clash for clash in reverse if clash.got.owner]
+    is_stranger = other and analysis.owner_of_module(other) is not asker.owner
+    is_reversible = is_stranger and not reverse and captures.order_helps(analysis, own, other)
     system = analysis.install.machine.platform.system
     hint = {System.WINDOWS: ", as delvewheel does", System.MACOS: ""}.get(
         system, ", as auditwheel does"
@@ -89,7 +95,7 @@ def _finding(analysis: Analysis, packages: list[str], group: list[Clash]) -> Fin
         severity,
         [*packages, library_stem(min(clash.name for clash in worst)).lower()],
         f"{package(asker.owner)} gets {names} from {package(first.got.owner)}"
-        + (f" when {other} is imported first" if first.got.owner else ""),
+        + (f" when {other} is imported first" if other else ""),
         evidence=[
             f"{analysis.display(asker)} asks for {first.name}",
             f"  and gets   {_described(analysis, first.got)}",
@@ -99,7 +105,7 @@ def _finding(analysis: Analysis, packages: list[str], group: list[Clash]) -> Fin
         + _consequence(first, own)
         + (f" The other order {'fails' if first.fails else 'clashes'} too." if reverse else ""),
         fix=[
-            f"give the bundled library a unique name{hint}",
+            f"give the bundled library a unique name{hint}" if first.wanted.owner else None,
             until_then(f"import {own} before {other}") if is_reversible else None,
         ],
         files=[
@@ -111,6 +117,7 @@ def _finding(analysis: Analysis, packages: list[str], group: list[Clash]) -> Fin
             )
             if library.binary
         ],
+        at_odds=[asker.owner, first.got.owner],
         libraries=[leaf(clash.name) for clash in worst],
         imports=[clash.load.request.imported for clash in worst],
         symbols=[name for _, name in lacking] or ([b"_Mtx_lock"] if _cannot_lock(first) else []),

@@ -16,7 +16,8 @@ if TYPE_CHECKING:  # slow to import
 DOCUMENTATION = """A wheel uses another wheel's C++ symbols, and accepts every later release of it.
 
 C++ libraries rarely keep their binary interface from one release to the next, so the next release
-of the dependency may break the import. It is a warning. Libraries that are used only through C
+of the dependency may break the import. It is a warning, or a note for a published
+package in an environment. Libraries that are used only through C
 symbols are passed over.
 
 Give the requirement an upper bound. The finding also gives the `--exclude` flags that stop
@@ -35,7 +36,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         series = ".".join(installed.version.split(".")[:2]) if installed else "X.Y"
         files, image = taken.files(analysis), next(iter(taken.askers)).image
         yield RULE.finding(
-            "warning",
+            # Nothing is wrong yet, and only the maintainer can change the requirement.
+            "note" if analysis.install.is_environment and owner.is_published else "warning",
             [owner.name, lender],
             f"{owner.name} uses {count(len(taken.cxx_symbols), 'C++ symbol')} of {lender}, but "
             f"`{named[0].name}{named[0].specifier}` has no upper bound",

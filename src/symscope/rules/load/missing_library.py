@@ -3,21 +3,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from symscope.binary.names import library_stem
+from symscope.binary.names import has_repair_hash, library_stem
 from symscope.components import suppliers
+from symscope.components.system_libraries import system_library
 from symscope.findings.edits import Edit
-from symscope.findings.records import Finding, Remedy
-from symscope.findings.rule import Rule, until_then
+from symscope.findings.records import Finding, Location, Remedy
+from symscope.findings.rule import Rule, for_owner
 from symscope.findings.wording import leaf, listing, package
 from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.model import Binary, Install
-from symscope.loader.absent import copies_in_reach
+from symscope.loader.absent import copies_in_reach, usual_supplier
 from symscope.loader.analysis import Analysis, Failure, Impact
-from symscope.loader.model import Edge, Loaded, MissingLibrary, Source, Supplier, Via
+from symscope.loader.model import Edge, Loaded, MissingLibrary, Request, Source, Supplier, Via
 from symscope.platforms.machine import System
 from symscope.platforms.promises import macos_library
 from symscope.platforms.python_api import is_libpython
-from symscope.rules.causes import failures, fix_command
+from symscope.rules.causes import damage, failures, fix_command, installer, system_install
 
 DOCUMENTATION = """A binary needs a library that the loader will not find.
 
@@ -28,8 +29,12 @@ tag's promise. Windows is taken to have the Visual C++ redistributable.
 It is an error when an import or an installed script reaches the binary. It is a warning when the
 load works once a dependency or a sibling module was imported, when a `try` hides the failure, and
 when the library comes only from Homebrew or from a Linux desktop. Plug-ins and tools that no import
-reaches get one note a package, or a warning if the package has no other native code. What a GPU
-driver or a dependency that you didn't give may supply is listed as unchecked.
+reaches get one note a package, or a warning if the package has no other native code.
+
+For wheels, what a GPU driver or a dependency that you didn't give may supply is listed as
+unchecked, and a library that Python code seeks on the system is a warning. In an environment on a
+real system both are simply there or not. A submodule that lacks only an extra, a driver or another
+conda package is a warning, if its package imports.
 
 Bundle the library with auditwheel, delocate or delvewheel, or correct the run path.
 `symscope tree` shows every place that was tried.
@@ -57,6 +62,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         groups[first_keys.setdefault(identity, key)].append((fault, failure))
     yield from (_not_found(analysis, missing) for missing in groups.values())
     yield from _found_by_luck(analysis)
+    yield from _sought_on_the_system(analysis)
     yield from failures.unreached_notes(analysis, RULE, about_libraries=True)
 
 
@@ -82,6 +88,8 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
     is_curable = None not in edits
     verb = "needs" if len(askers) == 1 else "need"
     subject = library_stem(askers[0]) if copies else library_stem(min(names))
+    lenders = [layout.distributions.get(suppliers.supplying_project(n) or "") for n in names]
+    owners = [owner, *lenders, *failures.involved(missing)]
     return RULE.finding(
         failures.severity_of(failure),
         [package(owner), subject],
@@ -90,10 +98,11 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
             f"{listing(askers, 2)} {verb} {listing(names, 6)}",
             _searched(analysis, fault.edge),
             f"installed at: {layout.display(copies[0].path)}" if copies else "",
+            *damage.evidence(analysis.install, owners),
         ],
         why=f"{_cause(analysis, fault, copies)} {failures.consequence(analysis, failure)}",
         fix=[
-            *_advice(analysis, fault, owner, copies),
+            *_advice(analysis, missing, owners, copies),
             *(fix_command.advice(analysis, owner) if is_curable else ()),
             failures.workaround(failure),
         ],
@@ -101,6 +110,12 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
         libraries=map(leaf, names),
         imports=failures.imports(missing),
         edits=filter(None, edits),
+        at_odds=[owner, *lenders]
+        if any(lenders) or copies or any(map(has_repair_hash, names))
+        else (),
+        shared_cause=f"the system lacks {what}"
+        if all(map(system_library, names)) and not copies
+        else None,
     )
 
 
@@ -140,23 +155,59 @@ def _cause(analysis: Analysis, fault: MissingLibrary, copies: list[Binary]) -> s
     name = leaf(fault.edge.need.name)
     if copies:
         return f"no search path leads to {name}."
+    if former := damage.deleted_by_leaf(analysis.install).get(name):
+        return f"{name} is in the RECORD of {former}, but it is gone."
     if analysis.install.has_real_system:
         return f"{name} is neither installed nor on this system."
     return f"{name} is not installed, and the platform does not promise it."
 
 
 def _advice(
-    analysis: Analysis, fault: MissingLibrary, owner: Distribution | None, copies: list[Binary]
-) -> Iterator[Remedy | str]:
-    install, name = analysis.install, fault.edge.need.name
-    if copies:
+    analysis: Analysis, missing: _Missing, owners: list[Distribution | None], copies: list[Binary]
+) -> Iterator[Remedy | str | None]:
+    install, (fault, failure) = analysis.install, missing[0]
+    names = list(dict.fromkeys(leaf(f.edge.need.name) for f, _ in missing))
+    cures = list(filter(None, damage.remedies(install, owners)))
+    former = filter(None, map(damage.deleted_by_leaf(install).get, names))
+    if restore := installer.reinstall(install, former) or _restore_in_conda(install, names[0]):
+        yield restore
+    elif copies:
         yield from _how_to_reach(install, fault, copies[0])
+        yield from cures
+    else:
+        if not failure.load.request.from_system:
+            yield from _how_to_supply(install, fault.edge.need.name)
+        yield from cures
+        yield from () if cures else _how_to_get(install, owners[0], names)
+
+
+def _restore_in_conda(install: Install, name: str) -> Remedy | None:
+    own = install.conda.owner_of(f"{install.layout.prefix}/lib/{name}")
+    command = own and installer.conda_command(
+        install, "--force-reinstall", f"{own.name}={own.version}"
+    )
+    return for_owner("conda installed it, and it is gone", command) if command else None
+
+
+def _how_to_get(
+    install: Install, owner: Distribution | None, names: list[str]
+) -> Iterator[Remedy | None]:
+    """For the environment's owner."""
+    if all(map(system_library, names)):
+        yield from system_install.remedies(install, names)
         return
-    yield from _how_to_supply(install, name)
-    if install.is_environment and owner:
-        absent = owner.dependencies(install.machine).keys() - install.layout.distributions.keys()
-        if absent:
-            yield f"{owner.name} requires {listing(sorted(absent))}, which this environment lacks"
+    unmet = damage.unmet(install, owner) if owner else {}
+    absent = {name: r for name, r in unmet.items() if name not in install.layout.distributions}
+    extra = usual_supplier(install, names[0], owner, ())
+    is_private = has_repair_hash(names[0]) or suppliers.supplying_project(names[0])
+    if absent:
+        yield damage.meet(install, absent)
+    elif extra and extra.source is Source.DEPENDENCY:
+        yield for_owner(f"install {listing(extra.names, joint='or')}")
+    elif extra and extra.source is Source.OUTSIDE:
+        yield for_owner(f"install {extra.names[0]}, or a build of {package(owner)} that needs none")
+    elif not (extra or is_private or install.machine.platform.system is System.WINDOWS):
+        yield from system_install.remedies(install, names)
 
 
 def _how_to_reach(install: Install, fault: MissingLibrary, copy: Binary) -> Iterator[str]:
@@ -186,10 +237,8 @@ def _how_to_supply(install: Install, name: str) -> Iterator[Remedy | str]:
         yield f"bundle it; or, if the one in {lender} is meant, depend on {lender} and import it"
     elif project := suppliers.supplying_project(name):
         yield f"it comes with {project}: depend on a release of {project} that has it"
-    else:
+    elif not suppliers.outside_supplier(name):
         yield f"bundle it ({_REPAIR_TOOLS.get(system, 'auditwheel repair')}), or link it statically"
-        if system is not System.WINDOWS:
-            yield until_then(f"install a system package that has {leaf(name)}, if there is one")
 
 
 def _found_by_luck(analysis: Analysis) -> Iterator[Finding]:
@@ -220,10 +269,42 @@ def _found_by_luck(analysis: Analysis) -> Iterator[Finding]:
             fix=[
                 "name the system packages in the install instructions"
                 if is_desktop
-                else f"bundle {them} with delocate-wheel"
+                else f"bundle {them} with delocate-wheel",
+                *system_install.remedies(analysis.install, names),
             ],
             files=askers,
             libraries=map(leaf, names),
+        )
+
+
+def _sought_on_the_system(analysis: Analysis) -> Iterator[Finding]:
+    """For a wheel alone: the libraries that its Python code opens, and cannot do without."""
+    groups: dict[Distribution | None, list[Request]] = defaultdict(list)
+    for load in analysis.loads:
+        supplier, request = load.root.target.library.supplier, load.request
+        is_sought = supplier and supplier.source is Source.SYSTEM_PACKAGE and not request.guard
+        if is_sought and analysis.is_asked_for(request.imported):
+            groups[request.owner].append(request)
+    for owner, requests in groups.items():
+        tops = analysis.top_modules.get(owner, []) if owner else []
+        # Its other modules are mostly bindings for other systems.
+        main = [
+            r
+            for r in requests
+            if analysis.is_explicit or r.imported in tops or system_library(r.name)
+        ]
+        names = list(dict.fromkeys(request.name for request in main or requests))
+        layout, lines = analysis.install.layout, [r.line for r in main or requests if r.line]
+        yield RULE.finding(
+            "warning" if main else "note",
+            [package(owner), "system"],
+            f"{package(owner)} needs {listing(names)} from the system",
+            evidence=[f"opened at {listing(failures.place(layout, line) for line in lines)}"],
+            why=f"`import {(main or requests)[0].imported}` fails where that is not installed.",
+            fix=[*system_install.remedies(analysis.install, names)],
+            files=[Location(file=layout.display(line.path), line=line.number) for line in lines],
+            libraries=names,
+            imports=[request.imported for request in main or requests],
         )
 
 

@@ -2,16 +2,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from symscope.binary.names import library_stem
+from symscope.components.catalogue import group
 from symscope.findings.records import Finding
 from symscope.findings.rule import Rule
 from symscope.findings.wording import count, leaf, listing, package, samples, symbol
 from symscope.loader.analysis import Analysis, Failure, Impact
-from symscope.loader.model import Library, MissingSymbols, MissingVersion, Reason
+from symscope.loader.model import Library, MissingSymbols, MissingVersion, Outcome, Reason
 from symscope.platforms import python_api
 from symscope.platforms.machine import System
 from symscope.platforms.promises import c_runtime_names
 from symscope.platforms.symbol_versions import numbered
-from symscope.rules.causes import clashes, failures, flat_lookups
+from symscope.rules.causes import clashes, damage, failures, flat_lookups
 from symscope.rules.causes.near_matches import NearMatch, near_match
 from symscope.rules.load.platform_too_new import is_system_version
 
@@ -37,7 +38,7 @@ _LAZY_OUTCOME = "The load works, and a call crashes."
 
 def check(analysis: Analysis) -> Iterator[Finding]:
     groups: dict[tuple[object, ...], _Missing] = defaultdict(list)
-    seen = set()
+    first_keys: dict[object, tuple[object, ...]] = {}
     for fault, failure in failures.faults_of(analysis, MissingSymbols):
         # Another Python's API, and a library that took another's name, have rules of their own.
         plain = fault.asker.image.plain_name
@@ -45,12 +46,11 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         if not names or failure.load in clashes.failed_loads(analysis):
             continue
         fault = fault._replace(bindings=fault.bindings._replace(names=names))
-        identity = (fault.asker.library, names)
-        if failure.impact is not Impact.UNREACHED and identity not in seen:
-            seen.add(identity)
+        if failure.impact is not Impact.UNREACHED:
             expected = fault.bindings.target
             provider = expected and (expected.owner or expected)
-            groups[failures.owner_of(fault, failure), provider, failure.impact].append(
+            key = (failures.owner_of(fault, failure), provider, failure.impact)
+            groups[first_keys.setdefault((fault.asker.library, names), key)].append(
                 (fault, failure)
             )
     yield from (_undefined(analysis, missing) for missing in groups.values())
@@ -70,6 +70,7 @@ def _undefined(analysis: Analysis, missing: _Missing) -> Finding:
     provider = expected or (near.library if near else None)
     involved = [analysis.display(x) for x in (provider, holder) if x and x.binary]
     cause, advice = _diagnosis(analysis, fault, near, holder)
+    owners = failures.involved(missing)
     is_lazy = all(f.lazy for f, _ in missing)
     return RULE.finding(
         "warning" if is_lazy else failures.severity_of(failure),
@@ -78,9 +79,11 @@ def _undefined(analysis: Analysis, missing: _Missing) -> Finding:
         evidence=[
             *_evidence(analysis, missing, wanted, near),
             f"also affected: {listing(map(leaf, askers[1:]))}" if askers[1:] else "",
+            *damage.evidence(analysis.install, owners),
         ],
         why=f"{cause} {_LAZY_OUTCOME if is_lazy else failures.consequence(analysis, failure)}",
-        fix=[advice, failures.workaround(failure)],
+        fix=[*damage.remedies(analysis.install, owners), advice, failures.workaround(failure)],
+        at_odds=[*owners[:1], *([x.owner for x in (provider, holder) if x] or owners)],
         files=[askers[0], *involved, *askers],
         imports=failures.imports(missing),
         symbols=names,
@@ -158,11 +161,28 @@ def _diagnosis(
             return "it uses the C++ library without linking to it.", "link with the C++ compiler"
         if system is System.MUSL:
             return "glibc has this, and musl does not.", "build it, and all that it links, on musl"
+    if kin := _library_with_kin(fault):
+        return (
+            f"{analysis.display(kin)} has the rest of that library, but is another version of it.",
+            f"ship or require the version of {leaf(kin.name)} that it was built against",
+        )
     return (
         "a library or an object file was left out of its link.",
         "add what defines it to the link"
         + ("; -Wl,--no-undefined lists such names" if system is not System.MACOS else ""),
     )
+
+
+def _library_with_kin(fault: MissingSymbols) -> Library | None:
+    """One that it links to, and from which it takes other names of the same library."""
+    image = fault.asker.image
+    lacking = group(image, fault.bindings.names).keys()
+    for bindings in fault.asker.bindings:
+        is_bound = bindings.outcome is Outcome.BOUND and bindings.target is not fault.asker.library
+        target = bindings.target if is_bound else None
+        if target and target.binary and not lacking.isdisjoint(group(image, bindings.names)):
+            return target
+    return None
 
 
 def _undefined_versions(analysis: Analysis) -> Iterator[Finding]:
@@ -190,10 +210,16 @@ def _undefined_version(
         evidence=[
             f"{analysis.display(asker)} needs it for {used}" if used else "",
             f"{analysis.display(provider)} has {listing(provider.image.defined_versions[:0:-1])}",
+            *damage.evidence(analysis.install, [asker.owner, provider.owner]),
         ],
         why=f"it was built against another version of {leaf(provider.name)}. "
         f"{failures.consequence(analysis, failure)}",
-        fix=["install the release that it was built for, or rebuild", failures.workaround(failure)],
+        fix=[
+            *damage.remedies(analysis.install, [asker.owner, provider.owner]),
+            "install the release that it was built for, or rebuild",
+            failures.workaround(failure),
+        ],
+        at_odds=[asker.owner, provider.owner],
         files=map(analysis.display, (asker, provider, *(f.asker.library for f, _ in lacking))),
         imports=failures.imports(lacking),
         floors=map(numbered, versions),

@@ -51,7 +51,7 @@ def _too_new_versions(analysis: Analysis) -> dict[Distribution | None, _Needs]:
     for fault, _ in failures.faults_of(analysis, MissingVersion):
         if is_system_version(analysis, fault):
             found[fault.asker.library.owner][fault.need.version].append(fault.asker.library)
-    for library in () if install.has_real_system else analysis.subjects:
+    for library in () if install.has_real_system else analysis.needed:
         floor = install.floor_for(library.owner)
         for need in library.image.version_needs:
             if not need.optional and not is_promised(need.version, arch, floor):

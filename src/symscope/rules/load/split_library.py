@@ -2,6 +2,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
+from packaging.utils import canonicalize_name
+
 from symscope.binary.model import Trait
 from symscope.binary.names import MANGLING_MARKS
 from symscope.components.catalogue import Component, group
@@ -92,6 +94,8 @@ def _split_at_load(analysis: Analysis, cause: Cause) -> Finding:
         symbols=cause.symbols,
         libraries=[component.name for component in cause.components],
         imports=cause.imports,
+        at_odds=cause.at_odds,
+        shared_cause=cause.shared(analysis),
         edits=captures.edits(analysis, cause),
     )
 
@@ -111,7 +115,8 @@ def _link_time_splits(
         for bindings in loaded.bindings if analysis.is_subject(asker) else ():
             lender = bindings.target
             is_bound = bindings.outcome is Outcome.BOUND and lender is not asker
-            if is_bound and lender and lender.owner and lends(lender, asker.owner):
+            is_linked = is_bound and any(edge.target.library is lender for edge in loaded.edges)
+            if is_linked and lender and lender.owner and lends(lender, asker.owner):
                 borrowed[asker, lender] |= bindings.names - asker.exported
     found: dict[tuple[Distribution | None, Component], _LinkSplits] = defaultdict(dict)
     for (asker, lender), names in borrowed.items():
@@ -136,7 +141,10 @@ def _count(component: Component, holder: Library, c_names: list[bytes]) -> int:
 def _lends(analysis: Analysis, lender: Library, borrower: Distribution | None) -> bool:
     """A library that only took the name of the asker's own copy was never on its link line."""
     namesakes = analysis.install.binaries_named(lender.name)
-    return all(binary.owner is not borrower for binary in namesakes)
+    declared = borrower.requirements if borrower and borrower.metadata else None
+    is_related = declared is None or lender.owner is borrower or not analysis.install.is_environment
+    is_related |= any(canonicalize_name(r.name) == package(lender.owner) for r in declared or ())
+    return is_related and all(binary.owner is not borrower for binary in namesakes)
 
 
 def _c_names(library: Library, names: Iterable[bytes]) -> list[bytes]:

@@ -10,6 +10,9 @@ from symscope.loader.analysis import Analysis, Scenario
 from symscope.loader.model import Edge, MissingLibrary, Purpose, Source, Supplier, Via
 from symscope.rules.causes.failures import faults_of, place
 from symscope.rules.causes.flat_lookups import unlinked
+from symscope.startup.steps import Line
+
+_WARNED_OF = (Source.DESKTOP, Source.PACKAGE_MANAGER, Source.SYSTEM_PACKAGE)
 
 
 @dataclass
@@ -42,10 +45,43 @@ def unchecked(analysis: Analysis) -> Iterator[Unchecked]:
                 groups[bindings.supplier].symbols |= names
                 groups[bindings.supplier].files[analysis.display(loaded.library)] = None
     for supplier, found in _merged(groups).items():
-        if supplier.source not in (Source.DESKTOP, Source.PACKAGE_MANAGER):  # these are warnings
+        if supplier.source not in _WARNED_OF:
             yield _described(analysis, supplier, found)
     yield from _behind_others_faults(analysis)
     yield from _beyond_limits(analysis)
+    yield from _unknown_loads(analysis, {supplier.line for supplier in groups})
+    yield from _not_given(analysis)
+
+
+def _unknown_loads(analysis: Analysis, told: set[Line | None]) -> Iterator[Unchecked]:
+    layout = analysis.install.layout
+    limited = {line.path for line in analysis.unfollowed}
+    for owner, line in analysis.unknown_loads.items():
+        is_asked = analysis.is_explicit or not (owner and owner.companion)
+        if is_asked and line not in told and line.path not in limited:
+            yield Unchecked(
+                id=f"start-up:{layout.display(line.path)}",
+                message=printable(
+                    f"{place(layout, line)} loads a library that could not be worked out"
+                ),
+                fix="only running the import settles it",
+                files=(layout.display(line.path),),
+                libraries=(),
+            )
+
+
+def _not_given(analysis: Analysis) -> Iterator[Unchecked]:
+    if modules := analysis.not_given:
+        display = analysis.install.layout.display
+        yield Unchecked(
+            id="script-imports",
+            message=printable(
+                f"the script imports {listing(modules, 6)}, which no target supplies"
+            ),
+            fix="give those packages, or their environment, with --with",
+            files=tuple(dict.fromkeys(display(line.path) for line in modules.values())),
+            libraries=tuple(sorted(modules)),
+        )
 
 
 def _beyond_limits(analysis: Analysis) -> Iterator[Unchecked]:

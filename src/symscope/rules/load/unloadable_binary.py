@@ -90,7 +90,7 @@ _UUID = _Problem("uuid", "without LC_UUID", _STRICT, "link without -no_uuid")
 
 def check(analysis: Analysis) -> Iterator[Finding]:
     groups: dict[tuple[Distribution | None, _Problem], dict[str, _Found]] = defaultdict(dict)
-    for library in analysis.subjects:
+    for library in analysis.needed:
         for found in _problems(analysis, library):
             if library not in analysis.reached and found.problem is not _SIGNATURE:
                 found = found._replace(severity="note")

@@ -123,7 +123,8 @@ def _is_meant_for_others(analysis: Analysis, binary: Binary, image: Image) -> bo
         return True
     if image.entry_points or binary.path in install.named_paths:
         return False
-    if owner and owner.tags and not owner.claim_on(platform):  # a pure wheel's data
+    is_packaged = owner and (owner.tags or install.is_environment)
+    if owner and is_packaged and not owner.claim_on(platform):  # a pure package's data
         return True
     if image.kind is Kind.EXECUTABLE:
         if platform.system is System.WINDOWS and image.arch in _EMULATED.get(platform.arch, ()):

@@ -88,7 +88,9 @@ def _suffixes(analysis: Analysis) -> Iterator[_Found]:
     for library in analysis.subjects:
         folder, name = posixpath.split(library.name)
         module, match = name.partition(".")[0], _VERSIONED_SUFFIX.search(name)
-        if not match or module not in library.image.entry_points:
+        # An import hook chooses among such builds as `MPI.mpich.abi3.so`.
+        is_variant = match and name != module + match[0] and match[0] in accepted
+        if not match or is_variant or module not in library.image.entry_points:
             continue
         beside, stem = install.layout.tree.list_dir(folder), f"{module}."
         twins = [n for n in beside if n.startswith(stem) and n.endswith((".so", ".pyd"))]

@@ -22,7 +22,7 @@ from symscope.startup.evaluator.values import (
     Value,
     raised,
 )
-from symscope.startup.stdlib.loads import call_unknown, dlopen_constants
+from symscope.startup.stdlib.loads import call_unknown, dlopen_constants, stands_for_no_library
 from symscope.startup.steps import Line
 
 _LONGEST_LITERAL = 400  # in a module that loads nothing
@@ -171,7 +171,8 @@ class Expressions(Objects):
 
     def _attribute(self, owner: Value, name: str) -> Value:
         found = self.attribute(owner, name)
-        if found is MISSING and self.guards:
+        is_missing = found is MISSING and self.guards
+        if is_missing or (self.sought_in_vain and stands_for_no_library(owner, name)):
             raise raised("AttributeError")
         if name.startswith("RTLD_") and (found is UNKNOWN or _is_put_off(found)):
             return dlopen_constants(self).get(name, UNKNOWN)  # cffi's objects carry them too

@@ -27,7 +27,9 @@ from symscope.startup.finder import absolute_name, is_too_long, lineage, package
 from symscope.startup.outline import Imported, Section
 from symscope.startup.sources import Sources
 from symscope.startup.stdlib.imports import module_attributes
+from symscope.startup.stdlib.loads import likeliest_library
 from symscope.startup.steps import (
+    AbsentModule,
     Attempt,
     Import,
     Line,
@@ -68,6 +70,8 @@ class Evaluator(Statements):
         self._may_load = loads or module == "__main__"
         self._helper_depth = 0
         self._reserve = _FUEL
+        # The library for want of which the module's body ends in an exception.
+        self.lacking_library: OpenLibrary | None = None
 
     def run(self, program: Program | list[Imported] | None) -> tuple[Step, ...]:
         if program is None:
@@ -80,8 +84,11 @@ class Evaluator(Statements):
             else:
                 self._only_import(program)
         except Signal as signal:
-            if isinstance(signal, Raised) and signal.failed:
-                self.steps.append(signal.failed)
+            failed = signal.failed if isinstance(signal, Raised) else None
+            if self.sought_in_vain and not isinstance(failed, AbsentModule):
+                self.lacking_library = likeliest_library(self, self.sought_in_vain)
+            elif failed:
+                self.steps.append(failed)
         return tuple(_without_repeats(self.steps, set()))
 
     def _only_import(self, statements: list[Imported]) -> None:
@@ -102,6 +109,8 @@ class Evaluator(Statements):
             for name in names:
                 if is_standard or name in below:
                     self._import_from(module, name)
+                elif step := self._absent_member(absolute, name):
+                    self.steps.append(step)
 
     def _follow_unparsable(self) -> None:
         """Its syntax may be a later Python's, or too deeply nested. Plain imports still show."""
@@ -215,11 +224,21 @@ class Evaluator(Statements):
             if self._finder.find(f"{module.name}.{name}"):
                 self.import_module(f"{module.name}.{name}")
             elif self.guards and self._surely_lacks(module.name, name):
-                raise raised("ImportError")
+                raise raised("ImportError", self._absent_member(module.name, name))
+            elif step := self._absent_member(module.name, name):
+                self.steps.append(step)
         found = self.attribute(module, name)
         if found is MISSING:
             raise raised("ImportError")
         return found
+
+    def _absent_member(self, package: str, name: str) -> AbsentModule | None:
+        """Only a package's own code, or a script, is held to the names that it has."""
+        owners, module = self.layout.owners, f"{package}.{name}"
+        is_own = owners.get(self._finder.find(package) or "") is owners.get(self.line.path)
+        is_asked = is_own or self.module == "__main__" or module in self._finder.deleted
+        is_absent = is_asked and self.sources.absences.absent_member(package, name, *self.line)
+        return AbsentModule(module, self.line) if is_absent else None
 
     def _surely_lacks(self, module: str, name: str) -> bool:
         if module == self.module and self.line.path == self._scope.path:
@@ -237,7 +256,7 @@ class Evaluator(Statements):
             self.sources.give_up(self.line, "a module's name is too long")
             return UNKNOWN
         names = lineage(name)
-        if stdlib.is_standard(name):
+        if stdlib.is_standard(name) and not self._finder.is_removed(names[0]):
             if stdlib.is_absent(self, names[0]):
                 raise raised("ModuleNotFoundError")
             return stdlib.look_up(self, name) if len(names) > 1 else Ref(name)
@@ -249,15 +268,21 @@ class Evaluator(Statements):
                 name = usual + name.removeprefix(names[0])
                 names = lineage(name)
         installed = self._finder.installed_lineage(name)
+        if not installed and self.guards and self.sources.surroundings.is_environment:
+            raise raised("ModuleNotFoundError", AbsentModule(names[0], self.line))
         if not installed:
             self.steps.append(Import(names[0], self.line))
             self.uncertain_steps += 1
             return Ref(name)
         self._emit_import(installed)
+        absent = self.sources.absences.first_absent(name)
+        step = AbsentModule(absent, self.line) if absent else None
         if name not in installed and self.guards:
-            absent = names[len(installed)].rpartition(".")[2]
-            if self._finder.folders(installed[-1]) and not self._makes_up(installed[-1], absent):
-                raise raised("ModuleNotFoundError")
+            last = names[len(installed)].rpartition(".")[2]
+            if self._finder.folders(installed[-1]) and not self._makes_up(installed[-1], last):
+                raise raised("ModuleNotFoundError", step)
+        elif step:
+            self.steps.append(step)
         return Ref(name)
 
     def _makes_up(self, package: str, name: str) -> bool:

@@ -28,7 +28,7 @@ from symscope.startup.evaluator.values import (
     builtin_exception,
 )
 from symscope.startup.finder import LONGEST_NAME
-from symscope.startup.knowledge import known_loads
+from symscope.startup.knowledge import is_inert, known_loads
 from symscope.startup.stdlib.loads import call_known_load
 from symscope.startup.stdlib.paths import path_attribute
 
@@ -176,7 +176,7 @@ class Objects(State):
             return self._call_native(partial(model, self), args, keywords)
         if builtin_exception(Ref(name)):
             return Instance(Class({}, [Ref(name)]))
-        if stdlib.is_standard(name):
+        if stdlib.is_standard(name) or is_inert(name):
             return UNKNOWN
         if name in known_loads():
             given = [self.force(arg) for arg in (*args, *keywords.values())]

@@ -22,7 +22,7 @@ from symscope.startup.evaluator.values import (
     Value,
 )
 from symscope.startup.sources import Sources
-from symscope.startup.steps import Line, Maybe, Step, UnknownLoad
+from symscope.startup.steps import Line, Maybe, OpenLibrary, Step, UnknownLoad
 
 LARGEST_VALUE = 200_000  # in characters or items
 _ATOMS = (float, type(None))
@@ -52,6 +52,8 @@ class State(ABC):
         self.dlopen_flags: list[Value] = []  # the changes that are in force
         # The first limit that made a value Unknown. What is Unknown afterwards may be its doing.
         self.limit = ""
+        self.sought_in_vain: list[OpenLibrary] = []  # libraries, by name
+        self.assumed_library = ""  # one that is taken to be on the system, though it is not
         self._journal: dict[int, tuple[Value, Value]] | None = None
         self._vague: dict[int, Value] = {}
 

@@ -32,6 +32,7 @@ from symscope.startup.evaluator.values import (
     raised,
 )
 from symscope.startup.steps import (
+    AbsentModule,
     Attempt,
     Import,
     Line,
@@ -384,8 +385,10 @@ def _handles(handler: Handler, kinds: Iterable[Value]) -> bool:
 def _possible_failures(steps: Iterable[Step]) -> set[Ref]:
     kinds = set()
     for step in steps:
-        if isinstance(step, Import | LoadExtension):
+        if isinstance(step, Import | LoadExtension | AbsentModule):
             kinds.add(Ref("builtins.ImportError"))
+        if isinstance(step, Import | AbsentModule):
+            kinds.add(Ref("builtins.ModuleNotFoundError"))
         if isinstance(step, OpenLibrary | UnknownLoad):
             kinds.add(Ref("builtins.OSError"))
         elif isinstance(step, Maybe):

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from symscope.startup.steps import OpenLibrary
+from symscope.startup.steps import AbsentModule, OpenLibrary
 
 Value: TypeAlias = Any
+Failed: TypeAlias = OpenLibrary | AbsentModule | None
 
 
 class Opaque:
@@ -123,9 +124,9 @@ class Return(Signal):
 
 
 class Raised(Signal):
-    """An exception of the inspected code. `failed` is the load that caused it."""
+    """An exception of the inspected code. `failed` is the step that caused it."""
 
-    def __init__(self, kind: Value, failed: OpenLibrary | None = None) -> None:
+    def __init__(self, kind: Value, failed: Failed = None) -> None:
         self.kind = kind
         self.failed = failed
 
@@ -146,7 +147,7 @@ class Outcome(NamedTuple):
     changes: dict[int, Change]
 
 
-def raised(name: str, failed: OpenLibrary | None = None) -> Raised:
+def raised(name: str, failed: Failed = None) -> Raised:
     return Raised(Ref(f"builtins.{name}"), failed)
 
 

@@ -1,11 +1,14 @@
 """ctypes, cffi's dlopen, the interpreter's dlopen flags and Windows' DLL folders."""
 
 import posixpath
+import re
 from dataclasses import replace
 from functools import partial
 
+from symscope.components.system_libraries import system_library
 from symscope.inputs.install.tree import is_within
 from symscope.platforms.machine import System
+from symscope.platforms.promises import c_runtime_names
 from symscope.platforms.suffixes import extension_suffixes
 from symscope.startup.evaluator.state import State
 from symscope.startup.evaluator.values import (
@@ -54,6 +57,7 @@ LOAD_LIBRARY_SEARCH_DEFAULT_DIRS = 0x1000
 # Their libraries exist without being in the tree; on macOS, without being files at all.
 _SYSTEM_FOLDERS = {System.MACOS: ("/usr/lib", "/System"), System.WINDOWS: ("/c:/windows",)}
 _LIBRARY_ENDINGS = {System.MACOS: (".dylib", ".so"), System.WINDOWS: (".dll", ".pyd")}
+_FILE_NAME = re.compile(r"\.(so|dylib|dll)\b", re.IGNORECASE)
 _LOADING_METHODS = ("CDLL", "WinDLL", "LoadLibrary", "LoadLibraryW", "LoadLibraryExW")
 
 
@@ -97,8 +101,8 @@ def _mode(state: State, flags: Value) -> Mode:
 
 
 def _open(state: State, name: Value, mode: Mode) -> Value:
-    if name is None:  # the process itself
-        return Record({})
+    if name is None:
+        return Record({"_name": None})  # the process itself
     path = state.text_path(name)
     if path is None:
         return state.unknown_load()
@@ -111,12 +115,42 @@ def _open(state: State, name: Value, mode: Mode) -> Value:
     step = OpenLibrary(path, mode, state.line)
     spelling = path.lower() if state.is_windows else path
     is_system = any(is_within(spelling, f) for f in _SYSTEM_FOLDERS.get(state.system, ()))
-    if not path.startswith("/") or is_system or mode.only_if_loaded:
+    if path == state.assumed_library:
+        return Record({"_name": path})
+    if is_system or mode.only_if_loaded:
         state.uncertain_steps += 1
+    elif not path.startswith("/"):
+        _seek(state, step)
     elif not state.tree.is_file(path):
         raise raised("FileNotFoundError" if state.is_windows else "OSError", step)
     state.steps.append(step)
     return Record({"_name": path})
+
+
+def _seek(state: State, step: OpenLibrary) -> None:
+    """Raise as a load by name would, where it is known that there is no such library."""
+    surroundings, owner = state.sources.surroundings, state.layout.owners.get(state.line.path)
+    is_there = surroundings.has_library(step.name)
+    # A wheel for one platform that opens a library so bluntly is taken to have left it out.
+    is_sought = surroundings.is_real_system or state.guards or (owner and owner.is_pure)
+    if is_there is False and is_sought:
+        state.sought_in_vain.append(step)
+        raise raised("FileNotFoundError" if state.is_windows else "OSError", step)
+    state.uncertain_steps += not is_there
+
+
+def likeliest_library(state: State, sought: list[OpenLibrary]) -> OpenLibrary:
+    """Of the names that a module tried, the first that is a known library's and this system's."""
+    ending = _LIBRARY_ENDINGS.get(state.system, (".so",))[0]
+    best = min(sought, key=lambda s: (not system_library(s.name), ending not in s.name.lower()))
+    return replace(best, from_system=True)
+
+
+def stands_for_no_library(owner: Value, name: str) -> bool:
+    """Whether a function is taken from the None of a failed search, or from `CDLL(None)`."""
+    is_process = isinstance(owner, Record) and owner.attributes.get("_name", "") is None
+    is_function = not name.startswith(("__", "Py", "_Py")) and name not in ("_name", "_handle")
+    return (owner is None or is_process) and is_function and name.encode() not in c_runtime_names()
 
 
 @MODELS.function("ctypes.CDLL", "ctypes.PyDLL", "ctypes.WinDLL", "ctypes.OleDLL")
@@ -176,9 +210,17 @@ MODELS.functions["ctypes.c_wchar_p"] = MODELS.functions["ctypes.c_char_p"] = lam
 
 @MODELS.function("ctypes.util.find_library")
 def _find_library(state: State, name: Value) -> Value:
-    """Only the C library is sure to be found; other answers depend on what is installed."""
-    c_library = {System.GLIBC: "libc.so.6", System.MACOS: "/usr/lib/libc.dylib"}
-    return c_library.get(state.system, UNKNOWN) if name == "c" else UNKNOWN
+    surroundings = state.sources.surroundings
+    if not (isinstance(name, str) and surroundings.can_search):
+        return UNKNOWN
+    if found := surroundings.find_library(name):
+        return found
+    ending = _LIBRARY_ENDINGS.get(state.system, (".so",))[0]
+    file = name if ending in name else f"{'' if state.is_windows else 'lib'}{name}{ending}"
+    if file == state.assumed_library:
+        return file
+    state.sought_in_vain.append(OpenLibrary(file, Mode(), state.line))
+    return None
 
 
 @MODELS.function("os.add_dll_directory")
@@ -224,9 +266,12 @@ def call_unknown(state: State, method: str, args: list[Value], keywords: dict[st
     """A method of an unknown object, which may be known for a load by its name."""
     if method == "dlopen" and args:  # cffi's, whose object often comes from generated code
         flags = state.force(args[1] if args[1:] else keywords.get("flags", 0))
-        return _open(
-            state, state.force(args[0]), Mode() if state.is_windows else _mode(state, flags)
-        )
+        name = state.force(args[0])
+        # cffi also tries a bare name, such as "cairo", through `find_library`.
+        is_bare = isinstance(name, str) and "/" not in name and not _FILE_NAME.search(name)
+        if is_bare and state.sources.surroundings.has_library(name) is False:
+            name = _find_library(state, name) or name
+        return _open(state, name, Mode() if state.is_windows else _mode(state, flags))
     return state.unknown_load() if method in _LOADING_METHODS else UNKNOWN
 
 

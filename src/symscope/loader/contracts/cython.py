@@ -1,0 +1,170 @@
+"""Cython's imports of C functions from another package's module, by name and signature.
+
+Up to Cython 3.1 each is a C string, which the code passes right after the module's name. Later
+ones pack a module's signatures and names into one entry of a table, which may be compressed.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby, pairwise
+
+from symscope.binary.constants_used import Constants
+from symscope.binary.model import text
+from symscope.binary.source import Buffer
+from symscope.loader.model import Breach, Library
+from symscope.loader.world import World
+
+LOST_FUNCTIONS = "lost-c-functions"
+_IMPORTS_FUNCTIONS = b"does not export expected C function"
+_CALLED = b"PyCapsule_IsValid"
+_NAME = re.compile(rb"[A-Za-z_]\w*")
+_SIGNATURE = re.compile(rb"[A-Za-z_][\w *:<>,&]*\([ -~]*\)")
+_PARAMETERS = re.compile(rb"[ *]\([\w *:<>,&.\[\]()]*\)\Z")
+_LONGEST_NAME = 200
+_ONE_CALL = 56  # bytes of code
+_ZLIB_START = re.compile(rb"\x78\xda")
+_LZSS_START = re.compile(rb"\xff[ -~\n\t]{8}")
+_IN_EVERY_TABLE = b"__main__"
+_LARGEST_TABLE = 4 << 20
+_MOST_STARTS = 200
+
+# The names, and the signatures.
+_Functions = tuple[list[bytes], list[bytes]]
+
+
+def _short_strings(content: Buffer) -> frozenset[bytes]:
+    """A kind of fact: those that may name a module, if it imports C functions at all."""
+    constants = Constants(content)
+    strings = constants.data().split(b"\0") if constants.has(_IMPORTS_FUNCTIONS) else ()
+    return frozenset(string for string in strings if len(string) < _LONGEST_NAME)
+
+
+def _all_text(content: Buffer) -> bytes | None:
+    """A kind of fact: its constants and its table. None if the table cannot be unpacked."""
+    data = Constants(content).data()
+    if _IN_EVERY_TABLE in data.replace(b"\0__main__\0", b"") or b"decompress" not in data:
+        return data
+    table = next((table for table in _unpacked(data) if _IN_EVERY_TABLE in table), None)
+    return table and data + b"\0" + table
+
+
+def _unpacked(data: bytes) -> Iterator[bytes]:
+    for start in [*_ZLIB_START.finditer(data)][:_MOST_STARTS]:
+        with suppress(zlib.error):
+            yield zlib.decompressobj().decompress(data[start.start() :], _LARGEST_TABLE)
+    if b"LZSS" in data:
+        yield from (
+            _from_lzss(data, s.start()) for s in [*_LZSS_START.finditer(data)][:_MOST_STARTS]
+        )
+
+
+def _from_lzss(data: bytes, at: int) -> bytes:
+    """Only the code knows the length, so this goes on until the data makes no sense."""
+    table = bytearray()
+    with suppress(IndexError):
+        while len(table) < _LARGEST_TABLE and any(data[at : at + 8]):
+            flags, at = data[at], at + 1
+            for bit in range(8):
+                if flags >> bit & 1:
+                    table.append(data[at])
+                    at += 1
+                    continue
+                low, high, at = data[at], data[at + 1], at + 2
+                if low < 0x80:
+                    gap, length = low, high
+                elif high < 0x80:
+                    gap, length = low + (high >> 5 << 7), high & 0x1F
+                else:
+                    gap, length, at = low + ((high & 0x7F) << 7), data[at], at + 1
+                if (start := len(table) - gap - length - 3) < 0:
+                    return bytes(table)
+                table += table[start : start + length + 3]
+    return bytes(table)
+
+
+def _passed_after_names(content: Buffer) -> dict[bytes, _Functions]:
+    """A kind of fact: by the string that comes before them, which is the module's name."""
+    constants = Constants(content)
+    uses = [(use.at, constants.string_at(use.offset)) for use in constants.uses()]
+    found: dict[bytes, _Functions] = {}
+    for index, (_, module) in enumerate(uses[:-2]):
+        first_call = [string for _, string in uses[index + 1 : index + 3]]
+        if not any(map(_SIGNATURE.fullmatch, first_call)) or _SIGNATURE.fullmatch(module):
+            continue
+        names, signatures = found.setdefault(module, ([], []))
+        for (before, _), (at, string) in pairwise(
+            uses[index : index + 4096] if b"." in module else ()
+        ):
+            if at - before > _ONE_CALL:
+                break
+            if _SIGNATURE.fullmatch(string):
+                signatures.append(string)
+            elif _NAME.fullmatch(string):
+                names.append(string)
+            else:
+                break
+    return {module: functions for module, functions in found.items() if all(functions)}
+
+
+def _packed_entries(table: bytes) -> Iterator[_Functions]:
+    """The first signature and the last name of each run into the entries beside it."""
+    pieces = [piece for piece in table.split(b"\0") if piece]
+    runs = [(is_signature, [*run]) for is_signature, run in groupby(pieces, _is_signature)]
+    for (is_signature, signatures), (_, after) in pairwise(runs):
+        if is_signature:
+            whole = next((i for i, p in enumerate(after) if not _NAME.fullmatch(p)), len(after))
+            first = _PARAMETERS.search(signatures[0])
+            yield (
+                after[:whole],
+                [*([first[0]] if first else []), *signatures[1:]],
+            )
+
+
+def _is_signature(piece: bytes) -> bool:
+    return piece.endswith(b")") and bool(_PARAMETERS.search(piece[-2000:]))
+
+
+def breaches_of(world: World, library: Library, is_module: bool) -> list[Breach]:
+    install, image, binary = world.install, library.image, library.binary
+    if not (is_module and binary and image.raw_name(_CALLED) in image.referenced):
+        return []
+    if len(install.by_owner) < 2 or not (strings := install.ask(binary, _short_strings)):
+        return []
+    named = {name: other for name, other in world.modules_by_name.items() if name in strings}
+    providers = {name: other for name, other in named.items() if other.owner is not binary.owner}
+    found = []
+    for name, provider in providers.items():
+        offered = install.ask(provider, _all_text)
+        for names, signatures in _wanted(world, library, name, offered) if offered else ():
+            lost = [n for n in names if not _has_name(offered or b"", n)]
+            changed = [s for s in signatures if s not in (offered or b"")]
+            if lost or changed:
+                details = (text(name), *map(text, lost or changed))
+                found.append(Breach(LOST_FUNCTIONS, provider.owner, details))
+    return found
+
+
+def _wanted(world: World, library: Library, module: bytes, offered: bytes) -> list[_Functions]:
+    install, binary = world.install, library.binary
+    own_text = install.ask(binary, _all_text) if binary else None
+    if not (binary and own_text):
+        return []
+    if b"\0" + _IN_EVERY_TABLE + b"\0" in own_text and own_text.count(_IN_EVERY_TABLE) == 1:
+        passed = (install.ask(binary, _passed_after_names) or {}).get(module)
+        return [passed] if passed else []
+    # An entry may also be of its own exports, or of another module's.
+    table = own_text[own_text.rfind(_IN_EVERY_TABLE) :]
+    entries = [entry for entry in _packed_entries(table) if all(entry)]
+    strings = install.ask(binary, _short_strings) or frozenset()
+    others = [b for name, b in world.modules_by_name.items() if name in strings and b is not binary]
+    may_export = library.image.raw_name(b"PyCapsule_New") in library.image.referenced
+    if len(others) == 1 and not may_export:
+        return entries[:1]
+    return [e for e in entries if 2 * sum(b"\0%b\0" % n in offered for n in e[0]) > len(e[0])]
+
+
+def _has_name(offered: bytes, name: bytes) -> bool:
+    """A linker may merge a string into the end of another, and a table ends no entry with NUL."""
+    return name + b"\0" in offered or b"\0" + name in offered
