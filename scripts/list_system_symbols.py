@@ -2,9 +2,10 @@
 
     python scripts/list_system_symbols.py libstdc++ /usr/*/lib/libstdc++.so.6
     python scripts/list_system_symbols.py libSystem libSystem.tbd
-    python scripts/list_system_symbols.py python 3.8=.../libpython3.8.so 3.9=.../python3.9
+    python scripts/list_system_symbols.py python 3.15=.../bin/python3.15
 
 A list is the union over the copies: give the newest release, and every architecture at hand.
+Python's list keeps the versions that are not given.
 """
 
 import re
@@ -15,6 +16,7 @@ from pathlib import Path
 from symscope.binary.macho.stub import read_stub
 from symscope.binary.model import Trait, text
 from symscope.binary.read import read_images
+from symscope.platforms import data
 
 LISTS = Path(__file__).parent.parent / "src/symscope/platforms/data/symbols"
 
@@ -41,10 +43,15 @@ def darwin_lines(paths: list[str]) -> list[str]:
 
 def python_lines(arguments: list[str]) -> list[str]:
     """The C API, with the versions that have each name unless all do."""
-    builds = dict(argument.split("=") for argument in arguments)
+    known = data.symbol_list("python")
+    builds = {
+        text(version): [text(n) for n, own in known.items() if not own or version in own.split()]
+        for version in known[b"*"].split()
+    }
+    builds |= {version: [*exports(path)] for version, path in (a.split("=") for a in arguments)}
     having = defaultdict(list)
-    for version, path in builds.items():
-        for name in exports(path):
+    for version, names in builds.items():
+        for name in names:
             if re.match(r"_?Py(?!Init_)", name):
                 having[name].append(version)
     lines = [

@@ -1,9 +1,10 @@
 """Measure false alarms: check widely used packages, one at a time and all together.
 
-    python -m tests.cases.healthy [--platform TAG]... [--show] [PACKAGE]...
+    python -m tests.cases.healthy [--platform TAG]... [--python X.Y] [--show] [PACKAGE]...
 
 It fails on an error that healthy_faults.toml doesn't list as real, and on one warning or more for
-every two packages. It downloads the latest releases, about 3 GB.
+every two packages. It downloads the latest releases, about 3 GB. With --python it leaves out, and
+names, the packages that have no wheel for that Python.
 """
 
 import argparse
@@ -12,8 +13,13 @@ import tomllib
 from pathlib import Path
 
 import click
+from packaging.requirements import Requirement
 
 import symscope
+from symscope.index.client import Index
+from symscope.index.progress import Progress
+from symscope.index.settings import IndexOptions
+from symscope.platforms.machine import Machine, parse_platform, parse_python
 from symscope.report.findings_text import finding_lines
 
 HERE = Path(__file__).parent
@@ -27,8 +33,17 @@ def packages():
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def findings_for(targets, platform):
-    report = symscope.check(targets, deps=True, platform=platform, python="3.11")
+def have_wheels(names, platform, python):
+    machine = Machine(parse_platform(platform)[0], parse_python(python))
+    with Index(IndexOptions(), Progress()) as index:
+        index.prefetch(names)
+        found = [name for name in names if any(index.candidates(Requirement(name), machine))]
+    print(f"{platform}, without a wheel: {sorted({*names} - {*found})}", flush=True)
+    return found
+
+
+def findings_for(targets, platform, python):
+    report = symscope.check(targets, deps=True, platform=platform, python=python or "3.11")
     return [finding for finding in report.findings if finding.severity != "note"]
 
 
@@ -51,14 +66,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("packages", nargs="*", default=packages())
     parser.add_argument("--platform", action="append")
+    parser.add_argument("--python")
     parser.add_argument("--show", action="store_true", help="print every error and warning")
     options = parser.parse_args()
     real = tomllib.loads((HERE / "healthy_faults.toml").read_text())
     passed = []
     for platform in options.platform or PLATFORMS:
         names = [name for name in options.packages if (name, platform) not in UNAVAILABLE]
-        apart = [finding for name in names for finding in findings_for(name, platform)]
-        together = findings_for(names, platform)
+        if options.python:
+            names = have_wheels(names, platform, options.python)
+        apart = [f for name in names for f in findings_for(name, platform, options.python)]
+        together = findings_for(names, platform, options.python)
         for title, findings in (("one at a time", apart), ("all together", together)):
             passed.append(judge(f"{platform}, {title}", findings, real, len(names), options.show))
     return int(not all(passed))

@@ -5,7 +5,7 @@ import pytest
 
 from symscope.platforms import data
 from symscope.platforms.machine import Python, System, parse_platform
-from symscope.platforms.promises import linux_library, macos_library, windows_dlls
+from symscope.platforms.promises import is_in_system32, linux_library, macos_library, windows_dlls
 from symscope.platforms.python_api import exported_and_absent
 from symscope.platforms.symbol_versions import is_promised, newest_release
 from tests.support.tools import unavailable
@@ -80,7 +80,9 @@ def test_macos_trusts_a_named_system_path_but_not_a_searched_one():
 
 def test_windows_groups():
     assert "kernel32.dll" in windows_dlls("known")
-    assert "winspool.drv" in windows_dlls("system")
+    assert is_in_system32("winspool.drv", "x86_64")
+    assert is_in_system32("d3d8.dll", "x86")
+    assert not is_in_system32("d3d8.dll", "x86_64")
     assert "msvcp140.dll" in windows_dlls("redistributable")
 
 

@@ -27,6 +27,16 @@ class Kind(StrEnum):
     INERT = "inert"  # never loaded as host code: GPU kernels, debug companions, objects, .NET
 
 
+class HeaderFault(StrEnum):
+    """Why dyld refuses a Mach-O header."""
+
+    COMMANDS = "commands"
+    NO_UUID = "uuid"
+    NO_LIBRARY = "no-library"
+    PERMISSIONS = "permissions"
+    SEGMENTS = "segments"
+
+
 class Trait:
     """Bits that describe a definition. Plain integers, because there is one value a symbol."""
 
@@ -151,7 +161,7 @@ class Image:
     os: str | None = None
     minimum_os: tuple[int, int] | None = None
     sdk: tuple[int, int] | None = None
-    has_uuid: bool = True
+    header_faults: tuple[tuple[HeaderFault, str], ...] = ()  # each with its details
     signature_fault: str | None = None
     objc_classes: tuple[str, ...] = ()
 

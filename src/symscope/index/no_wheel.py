@@ -76,7 +76,8 @@ def _explain_tags(name: str, machine: Machine, wheels: list[RemoteWheel]) -> str
         if wheel.version.public == version.public:
             for tag in wheel.tags:
                 python = parse_python(tag.abi) or parse_python(tag.interpreter)
-                label = f"{python or tag.interpreter}{'+' if tag.abi == 'abi3' else ''}"
+                onwards = {"abi3": "+", "abi3t": "t+"}.get(tag.abi, "")
+                label = f"{python or tag.interpreter}{onwards}"
                 pythons.setdefault(tag.platform, set()).add(label)
     platforms: dict[str, list[str]] = {}
     for platform, labels in sorted(pythons.items()):

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from packaging.tags import Tag
@@ -63,7 +64,10 @@ def pythons_for(wheels: Sequence[Wheel], platform: Platform, default: Python) ->
     chosen = pinned_pythons(tag for own in tags for tag in own)
     for own in sorted(filter(None, tags), key=_oldest_python, reverse=True):
         if not any(fits(own, Machine(platform, known)) for known in chosen):
-            chosen.append(max(_oldest_python(own), default))
+            python = max(_oldest_python(own), default)
+            # abi3 is only for builds with the GIL, and abi3t as a tag only for those without.
+            other = replace(python, free_threaded=not python.free_threaded)
+            chosen.append(max(python, other, key=lambda p: fits(own, Machine(platform, p))))
     return chosen or [default]
 
 

@@ -11,7 +11,7 @@ from symscope.components.catalogue import is_standard
 from symscope.linker.command import Command
 from symscope.platforms import data
 from symscope.platforms.machine import host_platform
-from symscope.platforms.promises import macos_runtimes, windows_dlls
+from symscope.platforms.promises import is_in_system32, macos_runtimes
 
 # Made by the linker, or kept in the start-up objects and compiler support libraries.
 _LINKER_MADE = re.compile(
@@ -52,7 +52,7 @@ def runtime_of(library: str) -> str | None:
 
 def is_windows_library(key: str) -> bool:
     dll = f"{key}.dll"
-    is_sdk = any(dll in windows_dlls(group) for group in ("known", "system")) or key == "winspool"
+    is_sdk = is_in_system32(dll, None) or key == "winspool"
     return is_sdk or bool(_MICROSOFT_RUNTIMES.fullmatch(key) or _MINGW_RUNTIMES.fullmatch(key))
 
 

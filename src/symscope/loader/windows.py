@@ -21,7 +21,7 @@ from symscope.loader.model import (
 )
 from symscope.loader.process import Found, Process, from_placeholder
 from symscope.platforms import python_api
-from symscope.platforms.promises import Promise, is_api_set, windows_dlls
+from symscope.platforms.promises import Promise, is_api_set, is_in_system32, windows_dlls
 
 LOAD_WITH_ALTERED_SEARCH_PATH = 0x8
 LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR = 0x100
@@ -33,6 +33,7 @@ LOAD_LIBRARY_SEARCH_DEFAULT_DIRS = 0x1000
 _SEARCH_FLAGS = 0x1F00
 _MODULE_FLAGS = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
 _SYSTEM32 = "/C:/Windows/System32"
+_CONDA_FOLDERS = ("Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 
 
 class Windows(Process):
@@ -45,7 +46,8 @@ class Windows(Process):
         (major, minor), threading = python.version, "t" if python.free_threaded else ""
         if python.implementation != "cp":
             return (f"libpypy{major}.{minor}-c.dll",)
-        return f"python{major}{minor}{threading}.dll", f"python{major}{threading}.dll"
+        own = f"python{major}{minor}{threading}.dll", f"python{major}{threading}.dll"
+        return (*own, "python3t.dll") if python.has_abi3t else own
 
     def _names_of(self, loaded: Loaded) -> Iterable[str]:
         return (posixpath.basename(loaded.path).lower(),)
@@ -134,7 +136,7 @@ class Windows(Process):
         return Found(self.world.promised(Promise(dll, {})), SearchedPath(dll, Via.SYSTEM))
 
     def _is_in_system32(self, dll: str) -> bool:
-        if dll in windows_dlls("system") or dll in windows_dlls("redistributable"):
+        if is_in_system32(dll, self.world.platform.arch) or dll in windows_dlls("redistributable"):
             return True
         return self.world.install.has_real_system and any(
             self.world.tree.is_file(f"{folder}/{dll}") for folder in (_SYSTEM32, _SYSTEM32[3:])
@@ -177,9 +179,10 @@ class Windows(Process):
         return [install.layout.base_prefix] if install.is_environment else []
 
     def _conda(self) -> list[str]:
-        """conda's Python adds this folder itself."""
+        """conda's Python adds these folders itself."""
         prefix = self.world.install.layout.base_prefix
-        return [f"{prefix}/Library/bin"] if self.world.tree.is_dir(f"{prefix}/conda-meta") else []
+        is_conda = self.world.tree.is_dir(f"{prefix}/conda-meta")
+        return [f"{prefix}/{folder}" for folder in _CONDA_FOLDERS if is_conda]
 
     def _bind(self, asker: Loaded, references: References, load: Load) -> Iterator[Bindings]:
         assert references.need is not None

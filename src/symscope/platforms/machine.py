@@ -13,6 +13,7 @@ from symscope.binary.model import Format
 from symscope.errors import InputError
 
 Release = tuple[int, int]
+FIRST_WITH_ABI3T: Release = (3, 15)
 
 
 class System(StrEnum):
@@ -181,6 +182,11 @@ class Python:
         """The ABI tag, such as `cp313t`."""
         flags = "t" if self.free_threaded else "m" if self.version < (3, 8) else ""
         return f"{self.implementation}{self.version[0]}{self.version[1]}{flags}"
+
+    @property
+    def has_abi3t(self) -> bool:
+        """Whether it loads the stable ABI that builds with and without the GIL share (PEP 803)."""
+        return self.implementation == "cp" and self.version >= FIRST_WITH_ABI3T
 
     def __str__(self) -> str:
         name = "" if self.implementation == "cp" else "pypy"

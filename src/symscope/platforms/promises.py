@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from symscope.binary.model import Trait
 from symscope.platforms import data
-from symscope.platforms.machine import System
+from symscope.platforms.machine import Release, System
 
 
 class Promise(NamedTuple):
@@ -67,9 +67,35 @@ def macos_library(path: str, named_directly: bool) -> Promise | None:
 
 @cache
 def windows_dlls(group: str) -> frozenset[str]:
-    """The DLL names of one group: known, system or redistributable."""
+    """The DLL names of one group of windows.toml: known, system or redistributable."""
     names = data.table("windows")[group].split()
     return frozenset(name if "." in name else f"{name}.dll" for name in names)
+
+
+def is_in_system32(dll: str, arch: str | None) -> bool:
+    """Whether every current Windows has a DLL, given in lower case, for this processor."""
+    having = data.symbol_list("system32").get(dll.encode(errors="replace"))
+    if having is None:
+        return dll in windows_dlls("known") or dll in windows_dlls("system")
+    return not having or not arch or arch.encode() in having.split()
+
+
+@cache
+def macos_arrivals() -> dict[bytes, Release]:
+    """The names of libc++ and libSystem that came after macOS 10.9, each with its release."""
+    return {name: _release(remark) for name, remark in data.symbol_list("macos_arrivals").items()}
+
+
+@cache
+def manylinux_exceptions() -> dict[bytes, Release | None]:
+    """The libraries and symbols that tags promise only from some release on, or never."""
+    listed = data.symbol_list("manylinux_exceptions")
+    return {name: _release(remark) if remark else None for name, remark in listed.items()}
+
+
+def _release(dotted: bytes) -> Release:
+    major, minor = map(int, dotted.split(b"."))
+    return major, minor
 
 
 def is_api_set(dll: str) -> bool:

@@ -20,6 +20,11 @@ def listed_versions() -> tuple[Release, ...]:
     return _listed()[0]
 
 
+def is_too_new(python: Python) -> bool:
+    """Whether a CPython came after the last one that is listed."""
+    return python.implementation == "cp" and python.version > listed_versions()[-1]
+
+
 def _releases(remark: bytes) -> tuple[Release, ...]:
     return tuple((3, int(version[2:])) for version in remark.split())
 

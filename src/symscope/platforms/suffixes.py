@@ -23,11 +23,12 @@ def extension_suffixes(machine: Machine) -> tuple[str, ...]:
     if is_pypy:
         return tuple(f".pypy{version}-pp73-{triplet}.so" for triplet in _triplets(machine))
     own = [f".cpython-{python.abi[2:]}-{triplet}.so" for triplet in _triplets(machine)]
-    stable = [".abi3t.so"] if python.version >= (3, 15) else []
-    # Free-threaded builds could not use abi3 files, but looked for them until 3.15.
-    if not (python.free_threaded and stable):
-        stable.insert(0, ".abi3.so")
-    return (*own, *stable, ".so")
+    if not python.has_abi3t:
+        # Free-threaded builds could not use abi3 files, but looked for them until 3.15.
+        return (*own, ".abi3.so", ".so")
+    platforms = [*(f"-{triplet}" for triplet in _triplets(machine)), ""]
+    abis = ["abi3t"] if python.free_threaded else ["abi3", "abi3t"]
+    return (*own, *(f".{abi}{platform}.so" for abi in abis for platform in platforms), ".so")
 
 
 def _triplets(machine: Machine) -> list[str]:

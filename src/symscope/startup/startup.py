@@ -12,6 +12,7 @@ from symscope.startup.finder import lineage
 from symscope.startup.importers import Importers
 from symscope.startup.module_index import is_test_or_example
 from symscope.startup.outline import Imported
+from symscope.startup.site_files import site_code
 from symscope.startup.sources import Sources
 from symscope.startup.steps import (
     AbsentModule,
@@ -89,23 +90,15 @@ class Startup:
         return steps
 
     def site_steps(self) -> tuple[Step, ...]:
-        """What runs before any script: the `import` lines of `.pth` files, and sitecustomize."""
+        """What runs before any script: `.pth` and `.start` files, and sitecustomize."""
         steps: list[Step] = []
-        for folder in self._layout.site_dirs:
-            for name in self._layout.tree.list_dir(folder):
-                if name.endswith(".pth") and not name.startswith("."):
-                    steps += self._pth_steps(f"{folder}/{name}")
+        for path, index, line in site_code(self._layout, self._sources.read):
+            body = try_parse(b"\n" * index + line)
+            evaluator = Evaluator(self._sources, "site", path, self._sources.search.hits(line))
+            steps += evaluator.run(Program(body or [], {}))
         if self.find("sitecustomize"):
             steps.append(Import("sitecustomize"))
         return tuple(steps)
-
-    def _pth_steps(self, path: str) -> Iterable[Step]:
-        lines = self._sources.read(path).splitlines()
-        for index, line in enumerate(lines):
-            if line.startswith((b"import ", b"import\t")):
-                body = try_parse(b"\n" * index + line)
-                evaluator = Evaluator(self._sources, "site", path, self._sources.search.hits(line))
-                yield from evaluator.run(Program(body or [], {}))
 
     def script_steps(self, path: str, source: bytes) -> tuple[Step, ...]:
         """What a script does when it is run as `__main__`."""

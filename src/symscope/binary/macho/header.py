@@ -75,6 +75,9 @@ class Segment(NamedTuple):
     offset: int
     file_size: int
     sections: list[Section]
+    size: int  # in memory
+    access: int  # the VM_PROT bits that it starts with
+    flags: int
 
 
 class MachFile:
@@ -91,6 +94,7 @@ class MachFile:
         self.flags: int = flags
         self._count: int = count
         self._size: int = size
+        self.header_size: int = (32 if self.is_64 else 28) + size  # with the load commands
 
     @cached_property
     def commands(self) -> list[tuple[int, Source]]:
@@ -143,13 +147,16 @@ class MachFile:
         found = []
         for body in self.all(c.LC_SEGMENT_64 if self.is_64 else c.LC_SEGMENT):
             what = "a segment command"
-            name, address, _, offset, size, _, access, count = body.unpack(f"16s4{word}3I", 8, what)
+            fields = body.unpack(f"16s4{word}4I", 8, what)
+            name, address, size, offset, file_size, _, access, count, flags = fields
             writable = bool(access & c.VM_PROT_WRITE)
             sections = [
                 Section(_fixed(r[0]), _fixed(r[1]), r[2], r[3], r[4], r[8], writable, r[6:8])
                 for r in body.records(f"16s16s2{word}5I{tail}x", start, count, what)
             ]
-            found.append(Segment(_fixed(name), address, offset, size, sections))
+            found.append(
+                Segment(_fixed(name), address, offset, file_size, sections, size, access, flags)
+            )
         if len(found) > _MOST_SEGMENTS:
             raise MalformedBinary(f"it has {len(found)} segments, more than {_MOST_SEGMENTS}")
         return found

@@ -6,6 +6,7 @@ from symscope.binary.macho.exports import read_exports
 from symscope.binary.macho.header import MachFile, build_version, is_thin, is_universal, slices
 from symscope.binary.macho.objc import class_names
 from symscope.binary.macho.signature import signature_fault
+from symscope.binary.macho.validation import header_faults
 from symscope.binary.model import Format, Image, Kind
 from symscope.binary.source import Source
 
@@ -46,7 +47,7 @@ def _read_slice(file: MachFile) -> Image:
         os=os,
         minimum_os=minimum_os,
         sdk=sdk,
-        has_uuid=file.first(c.LC_UUID) is not None,
+        header_faults=header_faults(file, sdk) if os in (None, "macOS") else (),
         # Only Apple silicon insists on a signature.
         signature_fault=signature_fault(file) if file.arch == "arm64" else None,
         objc_classes=class_names(file) if has_plain_pointers else (),

@@ -12,7 +12,7 @@ from symscope.components.catalogue import component_of
 from symscope.findings import wording
 from symscope.platforms.machine import Platform, parse_platform
 
-_PYTHON_TAG = re.compile(r"\.(?:abi3t?|(?:cpython-|cp|pypy)\d[\w-]*)(?=\.(?:so|pyd)$)")
+_PYTHON_TAG = re.compile(r"\.(?:(?:abi|cpython-|cp|pypy)\d[\w-]*)(?=\.(?:so|pyd)$)")
 # What MSVC's names spell out, and no reader needs in a sample.
 _MSVC_NOISE = re.compile(r"\b(?:(?:public|protected|private):|__cdecl|__thiscall|class|struct) ")
 _FEWEST_TO_SPLIT = 50

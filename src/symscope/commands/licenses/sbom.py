@@ -1,6 +1,7 @@
 """Components as a CycloneDX document. It has no time or serial number, so it is reproducible."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -45,6 +46,12 @@ def _package(package: str) -> dict[str, Any]:
     )
 
 
+def _with_version(purl: str, version: str) -> str:
+    """In a package URL, the version comes before the qualifiers and the subpath."""
+    name = re.split(r"[?#]", purl)[0]
+    return purl if "@" in name else f"{name}@{quote(version, safe='')}{purl.removeprefix(name)}"
+
+
 def _library(component: Component, reference: str) -> dict[str, Any]:
     version, purl = component.version, component.purl
     is_one_version = version and ", " not in version
@@ -54,7 +61,7 @@ def _library(component: Component, reference: str) -> dict[str, Any]:
             "bom-ref": reference,
             "name": component.name,
             "version": version,
-            "purl": f"{purl}@{quote(version)}" if purl and version and is_one_version else purl,
+            "purl": _with_version(purl, version) if purl and version and is_one_version else purl,
             "licenses": component.license and [{"expression": component.license}],
             "externalReferences": component.home and [{"type": "website", "url": component.home}],
             "evidence": component.files

@@ -21,7 +21,8 @@ LONGEST_NAME = 1024
 LARGEST_METADATA = 16 << 20
 LARGEST_TEXT = 128 << 20
 
-_METADATA = (".dist-info/METADATA", ".dist-info/WHEEL", ".dist-info/entry_points.txt", ".pth")
+_METADATA = (".dist-info/METADATA", ".dist-info/WHEEL", ".dist-info/entry_points.txt")
+_START_UP = (".pth", ".start")
 _CHUNK = 1 << 20
 
 
@@ -75,7 +76,7 @@ def check_member(name: str, size: int) -> None:
     if size > LARGEST_METADATA:
         limit = LARGEST_MEMBER
         # Deeper down, .pth is a PyTorch checkpoint.
-        if name.endswith(_METADATA) and ("/" not in name or not name.endswith(".pth")):
+        if name.endswith(_METADATA) or ("/" not in name and name.endswith(_START_UP)):
             limit = LARGEST_METADATA
         elif ".dist-info/" in name or name.endswith(".py"):
             limit = LARGEST_TEXT

@@ -25,7 +25,7 @@ _SOURCE_SUFFIXES = frozenset(
     npy npz mat gz map""".split()
 )
 _NATIVE_NAME = re.compile(r"\.(so(\.\d+)*|dylib|dll|pyd)$", re.IGNORECASE)
-MODULE_NAME = re.compile(r"\.(pyd|(abi3|cpython-[\w-]+|pypy[\w-]+)\.so)$")
+MODULE_NAME = re.compile(r"\.(pyd|(abi3[\w-]*|cpython-[\w-]+|pypy[\w-]+)\.so)$")
 _TEST_FOLDERS = frozenset("test tests testing testdata test_data testsuite fixtures".split())
 _TEST_PROGRAM = re.compile(r"(test_\w+|\w+(_tests?|Tests?))(\.exe)?")
 # What else goes by a library's name: a linker script, an archive, a link saved as text, or the

@@ -1,9 +1,7 @@
 """Binaries for a later macOS than the tag's, by their own word or by the names that they use."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from symscope.binary.model import Image
@@ -13,8 +11,8 @@ from symscope.findings.wording import count, leaf, listing, package, release, sa
 from symscope.inputs.install.distribution import Distribution
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library
-from symscope.platforms import data
 from symscope.platforms.machine import Release
+from symscope.platforms.promises import macos_arrivals
 
 _FIRST_WITH_CHAINED_FIXUPS = (10, 15)
 
@@ -42,12 +40,6 @@ def check(analysis: Analysis, rule: Rule[Analysis]) -> Iterator[Finding]:
     return (_finding(analysis, rule, found) for found in by_owner.values())
 
 
-@cache
-def _introduced() -> list[tuple[Release, re.Pattern[bytes]]]:
-    rows = ((key.partition("."), names) for key, names in data.table("macos")["introduced"].items())
-    return [((int(a), int(b)), re.compile(names.encode())) for (a, _, b), names in rows]
-
-
 def _newer_symbols(image: Image, floor: Release) -> dict[bytes, Release]:
     """A weak import is how code tests for a new function, so only strong ones count."""
     imported = [
@@ -57,8 +49,8 @@ def _newer_symbols(image: Image, floor: Release) -> dict[bytes, Release]:
         if image.needs[group.need].name.startswith("/usr/lib/")
         for name in group.names
     ]
-    later = (row for row in _introduced() if row[0] > floor)
-    return {name: first for first, pattern in later for name in filter(pattern.match, imported)}
+    arrivals = macos_arrivals()
+    return {name: arrivals[name] for name in imported if arrivals.get(name, floor) > floor}
 
 
 def _finding(analysis: Analysis, rule: Rule[Analysis], found: list[_TooNew]) -> Finding:

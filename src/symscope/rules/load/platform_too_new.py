@@ -10,13 +10,14 @@ from symscope.loader.model import Library, MissingVersion
 from symscope.platforms.machine import System
 from symscope.platforms.promises import linux_library
 from symscope.platforms.symbol_versions import FUTURE, first_release_with, is_promised, numbered
-from symscope.rules.causes import failures, newer_macos
+from symscope.rules.causes import failures, manylinux_exceptions, newer_macos
 
 DOCUMENTATION = """A binary needs a newer system than its tag, or the environment, provides.
 
 On Linux it needs a version of glibc, libstdc++, libgcc or zlib that the manylinux tag does not
 promise, or that the environment's system lacks. That is an error, and the finding names the very
-symbols. `--platform` replaces the tag.
+symbols. So is a library or a symbol that auditwheel allows only under a later tag, such as libexpat
+or zlib's `uncompress2`. `--platform` replaces the tag.
 
 On macOS it was built for a later release than the tag says, or uses one of the C and C++ runtimes'
 names that are known to be newer. It fails only on the older releases, if at all, so this is a
@@ -36,6 +37,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     if system is System.GLIBC:
         for owner, needs in _too_new_versions(analysis).items():
             yield _linux(analysis, owner, needs)
+        yield from manylinux_exceptions.check(analysis, RULE)
     elif system is System.MACOS:
         yield from newer_macos.check(analysis, RULE)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from symscope.findings.records import Unchecked
-from symscope.findings.wording import count, leaf, listing, printable
+from symscope.findings.wording import count, leaf, listing, printable, release
 from symscope.loader.analysis import Analysis, Scenario
 from symscope.loader.model import Edge, MissingLibrary, Purpose, Source, Supplier, Via
+from symscope.platforms import python_api
 from symscope.rules.causes.failures import faults_of, place
 from symscope.rules.causes.flat_lookups import unlinked
 from symscope.startup.steps import Line
@@ -49,6 +50,7 @@ def unchecked(analysis: Analysis) -> Iterator[Unchecked]:
             yield _described(analysis, supplier, found)
     yield from _behind_others_faults(analysis)
     yield from _beyond_limits(analysis)
+    yield from _newer_python(analysis)
     yield from _unknown_loads(analysis, {supplier.line for supplier in groups})
     yield from _not_given(analysis)
 
@@ -81,6 +83,20 @@ def _not_given(analysis: Analysis) -> Iterator[Unchecked]:
             fix="give those packages, or their environment, with --with",
             files=tuple(dict.fromkeys(display(line.path) for line in modules.values())),
             libraries=tuple(sorted(modules)),
+        )
+
+
+def _newer_python(analysis: Analysis) -> Iterator[Unchecked]:
+    python = analysis.install.machine.python
+    if python_api.is_too_new(python) and analysis.subjects:
+        known = release(python_api.listed_versions()[-1])
+        yield Unchecked(
+            id="python:too-new",
+            message=f"Python {python} is newer than symscope knows, so it is taken to import as "
+            f"{known} does, and to have all of the C API that modules use",
+            fix="upgrade symscope",
+            files=(),
+            libraries=(),
         )
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from symscope.binary.model import SMALLEST_PAGE, Image, Kind
+from symscope.binary.model import SMALLEST_PAGE, HeaderFault, Image, Kind
 from symscope.findings.edits import Edit
 from symscope.findings.merging import SEVERITIES
 from symscope.findings.records import Finding, Remedy, Severity
@@ -25,10 +25,24 @@ DOCUMENTATION = """The loader refuses the file itself.
   leave it. Every glibc needs whole pages; before 2.35, also the alignment that the segment names.
 - It is for Apple silicon, and its code signature is missing or no longer matches its pages. macOS
   kills the process. This is an error even if no import reaches the file.
-- It has a duplicate `LC_RPATH`, names a library twice, or lacks `LC_UUID`, which dyld refuses from
-  macOS 15.4 on if the file's SDK is recent. A duplicate rpath is a warning with an older SDK.
+- Its header breaks one of the rules below, which dyld enforces from macOS 15.4 on if the file's SDK
+  is recent enough. A duplicate rpath is a warning with an older SDK. No dyld has judged these: they
+  are read from the source of dyld-1284 and dyld-1378.
 
 Otherwise it is an error when an import reaches the file, and a note when none does.
+
+| dyld refuses | From SDK |
+|---|---|
+| An unknown, misshapen or repeated load command | any |
+| An install name in a bundle, or none in a dylib | any |
+| Segments that overlap, or take more of the file than of memory; no `__TEXT` at the start | any |
+| A `__LINKEDIT` that is not `r--` | 10.11 |
+| A `__TEXT` that is not `r-x`; segments out of order | 10.15 |
+| A section that ends beyond its segment | 11 |
+| No `LC_UUID` | 12 |
+| A library that is named twice | 15 |
+| A duplicate `LC_RPATH`; no library at all, not even libSystem | 15.4 |
+| Two segments of one name; data that is not `rw-`; `__DATA_CONST` without `SG_READ_ONLY` | 26 |
 """
 
 _FIRST_GLIBC_TO_REFUSE_STACK = (2, 41)
@@ -85,7 +99,25 @@ _RPATH = _Problem(
     Edit(drop_repeated_rpaths=True),
 )
 _DYLIB = _Problem("dylib", "naming a library twice", _STRICT, "link to each library once")
-_UUID = _Problem("uuid", "without LC_UUID", _STRICT, "link without -no_uuid")
+_RELINK = "link it again with a current linker, and update any tool that edits it afterwards"
+_HEADER = {
+    fault: _Problem(fault.value, what, _STRICT, fix)
+    for fault, what, fix in (
+        (HeaderFault.NO_UUID, "without LC_UUID", "link without -no_uuid"),
+        (
+            HeaderFault.NO_LIBRARY,
+            "linking to no library",
+            "link it to libSystem even if it uses none of it, with -Wl,-needed-lSystem",
+        ),
+        (HeaderFault.COMMANDS, "with invalid load commands", _RELINK),
+        (HeaderFault.SEGMENTS, "with misplaced segments", _RELINK),
+        (
+            HeaderFault.PERMISSIONS,
+            "with wrong segment permissions",
+            "link it with a current linker, and without -segprot",
+        ),
+    )
+}
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
@@ -164,8 +196,7 @@ def _refused_by_dyld(image: Image) -> Iterator[_Found]:
         yield _Found(_RPATH, "error" if sdk >= (15, 4) else "warning", twice)
     if sdk >= (15, 0) and (twice := _repeated(need.name for need in image.needs)):
         yield _Found(_DYLIB, "error", twice)
-    if sdk >= (12, 0) and not image.has_uuid and image.kind is not Kind.EXECUTABLE:
-        yield _Found(_UUID, "error")
+    yield from (_Found(_HEADER[fault], "error", detail) for fault, detail in image.header_faults)
 
 
 def _real_glibc(analysis: Analysis) -> Release | None:

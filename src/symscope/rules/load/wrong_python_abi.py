@@ -2,6 +2,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from symscope.binary.model import Kind, text
@@ -9,10 +10,11 @@ from symscope.findings.records import Finding, Severity
 from symscope.findings.rule import Rule
 from symscope.findings.wording import leaf, listing, package, release
 from symscope.inputs.install.distribution import Distribution
+from symscope.inputs.install.model import Install
 from symscope.loader.analysis import Analysis, Impact
 from symscope.loader.model import Library, MissingLibrary, MissingSymbols
 from symscope.platforms import python_api
-from symscope.platforms.machine import Release, parse_python
+from symscope.platforms.machine import FIRST_WITH_ABI3T, Python, Release, parse_python
 from symscope.platforms.suffixes import extension_suffixes
 from symscope.rules.causes import failures
 
@@ -22,7 +24,9 @@ DOCUMENTATION = """A module does not fit the Pythons that its wheel claims.
 - It links to another version's `pythonXY.dll`, or to a libpython, which many interpreters lack.
 - It uses C API functions that this version lacks.
 - The wheel is tagged `abi3` or `py3`, and so claims every later Python, but the module has one
-  version's suffix or DLL, or uses functions that some of those versions lack.
+  version's suffix or DLL, or uses functions that some of those versions lack. Only Python 3.15 and
+  later know `.abi3t.so`, `python3t.dll` and a platform after `.abi3`, and an `abi3t` wheel claims
+  the free-threaded builds too.
 
 These are errors. It is a warning when an `abi3` module uses functions outside the stable ABI that
 all known versions still have, and when a wheel bundles a libpython of its own.
@@ -31,11 +35,14 @@ Build once for each Python, or define `Py_LIMITED_API` as the tag's version. Don
 libpython: in CMake, use `Python::Module`.
 """
 
-_VERSIONED_SUFFIX = re.compile(r"\.(cpython-\d+[\w-]*|cp\d+t?-\w+|pypy[\w-]+|abi3t?)\.(so|pyd)$")
+_VERSIONED_SUFFIX = re.compile(
+    r"\.(cpython-\d+[\w-]*|cp\d+t?-\w+|pypy[\w-]+|abi3t?(?:-[\w-]+)?)\.(so|pyd)$"
+)
 _VERSIONED_DLL = re.compile(r"python[23]\d+t?\.dll", re.IGNORECASE)
 _RELINK = "don't link it to libpython: in CMake, use Python::Module instead of Python::Python"
 _REBUILD = "build it for the Python that the wheel is tagged for"
 _LIMIT = "build it for the stable ABI (Py_LIMITED_API), or tag the wheel for one Python"
+_FREE_THREADING = "build it with Py_TARGET_ABI3T under a cp315 tag, or drop abi3t from the tag"
 
 
 class _Problem(NamedTuple):
@@ -84,8 +91,8 @@ def _oldest_of_many(owner: Distribution | None) -> Release | None:
 
 def _suffixes(analysis: Analysis) -> Iterator[_Found]:
     install = analysis.install
-    accepted = extension_suffixes(install.machine)
     for library in analysis.subjects:
+        accepted = extension_suffixes(install.machine)
         folder, name = posixpath.split(library.name)
         module, match = name.partition(".")[0], _VERSIONED_SUFFIX.search(name)
         # An import hook chooses among such builds as `MPI.mpich.abi3.so`.
@@ -96,9 +103,14 @@ def _suffixes(analysis: Analysis) -> Iterator[_Found]:
         twins = [n for n in beside if n.startswith(stem) and n.endswith((".so", ".pyd"))]
         is_wide = _oldest_of_many(library.owner) and not install.is_environment
         is_one_version = "abi3" not in match[0] and len(twins) == 1
+        if "abi3" in match[0] and python_api.is_too_new(install.machine.python):
+            accepted = (*accepted, match[0])  # it may have learnt more
         if not any(module + suffix in twins for suffix in accepted):
             why = f"Python {install.machine.python} looks only for {listing(accepted, joint='or')}."
             what, fix = "has modules named {}, which this Python never imports", _REBUILD
+        elif is_wide and not is_one_version and (left := _left_out(install, library, twins)):
+            why = f"pip installs the wheel on Python {left}, which never imports them."
+            what, fix = "claims many Pythons, but has modules named {}", _renaming(library)
         elif is_wide and is_one_version:
             why = "pip installs the wheel on every later Python, and only one imports them."
             what, fix = "claims many Pythons, but has modules named {}", _LIMIT
@@ -106,6 +118,35 @@ def _suffixes(analysis: Analysis) -> Iterator[_Found]:
             continue
         if not _has_sibling_for_us(analysis, library, module):
             yield library, _Problem("error", "suffix", what, why, fix), [match[0]]
+
+
+def _oldest_of_each_build(owner: Distribution | None) -> list[Python]:
+    """The first Python with the GIL that a stable-ABI wheel claims, and the first without."""
+    found: dict[bool, Python] = {}
+    for tag in owner.tags if owner else ():
+        if tag.abi in ("abi3", "abi3t") and (named := parse_python(tag.interpreter)):
+            is_free = tag.abi == "abi3t"
+            python = Python(
+                max(named.version, FIRST_WITH_ABI3T) if is_free else named.version, is_free
+            )
+            found[is_free] = min(found.get(is_free, python), python)
+    return sorted(found.values())
+
+
+def _left_out(install: Install, library: Library, twins: list[str]) -> Python | None:
+    """A Python that the wheel claims, and that finds none of a module's files."""
+    endings = {name[name.index(".") :] for name in twins}
+    for python in _oldest_of_each_build(library.owner):
+        suffixes = extension_suffixes(replace(install.machine, python=python))
+        if endings.isdisjoint(suffixes) and not python_api.is_too_new(python):
+            return python
+    return None
+
+
+def _renaming(library: Library) -> str:
+    if any(python.free_threaded for python in _oldest_of_each_build(library.owner)):
+        return _FREE_THREADING
+    return "name them .abi3.so, or tag the wheel cp315 or later"
 
 
 def _has_sibling_for_us(analysis: Analysis, library: Library, module: str) -> bool:
@@ -165,9 +206,22 @@ def _links(analysis: Analysis) -> Iterator[_Found]:
                 why = "pip installs the wheel on every later Python, and only one has that DLL."
                 what = "claims many Pythons, but links to {}"
                 yield library, _Problem("error", "link", what, why, _LIMIT), [name]
+            elif is_wide and edge.place and (left := _lacking_dll(library.owner, name)):
+                why = f"pip installs the wheel on Python {left}, which has no such DLL."
+                fix = _FREE_THREADING if left.free_threaded else "tag the wheel cp315 or later"
+                what = "claims many Pythons, but links to {}"
+                yield library, _Problem("error", "link", what, why, fix), [name]
             elif (target.owner or target.supplier) and library.image.kind is not Kind.EXECUTABLE:
                 why = "that is a second interpreter in the process, and one that is never started."
                 yield library, _Problem("warning", "link", "links to {}", why, _RELINK), [name]
+
+
+def _lacking_dll(owner: Distribution | None, dll: str) -> Python | None:
+    for python in _oldest_of_each_build(owner):
+        lacks = {"python3.dll": python.free_threaded, "python3t.dll": not python.has_abi3t}
+        if lacks.get(dll.lower()):
+            return python
+    return None
 
 
 def _stable_abi(analysis: Analysis) -> Iterator[_Found]:
@@ -177,6 +231,8 @@ def _stable_abi(analysis: Analysis) -> Iterator[_Found]:
         is_abi3 = any(tag.abi.startswith("abi3") for tag in tags)
         if not oldest or not is_abi3 or library not in analysis.reached:
             continue
+        if python_api.is_too_new(Python(oldest)):
+            continue  # what its stable ABI holds is not known
         image = library.image
         strong = {name for group in image.references if not group.weak for name in group.names}
         used = {
