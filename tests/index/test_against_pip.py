@@ -3,7 +3,6 @@
 import hashlib
 import os
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from symscope.errors import DownloadError, InputError
 from symscope.index.lock_file import read_lock
 from symscope.index.requirements_file import read_requirements
 from tests.index.installers import ours_from_file, pips
-from tests.support.tools import run
+from tests.support.tools import run, tool
 
 KEYRING = """
 import keyring.backend, os
@@ -100,7 +99,7 @@ def test_a_password_in_the_keyring(
     server.login = "me:secret"
     (tmp_path / "one_password.py").write_text(KEYRING)
     # pip passes over a `keyring` program in its own environment.
-    (tmp_path / "keyring").symlink_to(Path(sysconfig.get_path("scripts"), "keyring"))
+    (tmp_path / "keyring").symlink_to(tool("keyring"))
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.syspath_prepend(tmp_path)
@@ -138,12 +137,14 @@ def test_a_lock_that_pip_wrote(server, index, linux):
     assert [path.name.partition("-py")[0] for path in paths] == ["app-1.0", "demo-1.0"]
 
 
-@pytest.mark.parametrize("line", ["./{}", "demo @ file://{folder}/{}"])
+@pytest.mark.parametrize("line", ["./{}", "demo @ {folder}/{}"])
 @pytest.mark.parametrize("name", ["demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz", "libdemo.so"])
 def test_a_local_files_hash_is_verified(line, name):
     Path(name).write_bytes(b"content")
     digest = hashlib.sha256(b"content").hexdigest()
-    Path("r.txt").write_text(f"{line.format(name, folder=Path.cwd())} --hash=sha256:{digest}")
+    Path("r.txt").write_text(
+        f"{line.format(name, folder=Path.cwd().as_uri())} --hash=sha256:{digest}"
+    )
     read_requirements(Path("r.txt"))
 
     Path(name).write_bytes(b"changed")

@@ -154,6 +154,7 @@ def test_pips_index_stands_in_for_pypi_only(server, private, linux, monkeypatch)
     "settings",
     [
         "[tool.uv",
+        INDEX + "authenticate = 'Always'",
         "[tool.uv]\nindex = 3",
         "[[tool.uv.index]]\nname = 'a'",
         "[tool.uv.sources]\ndemo = { index = 'absent' }",

@@ -113,3 +113,15 @@ def test_what_linkers_write_passes_under_the_newest_sdk(tmp_path, by_apple, kind
     built = macos, macos.extension("pkg.ext", SOURCE, flags=kind)
 
     assert verdicts(checked(built, lambda _: None, (26, 0))) == []
+
+
+@pytest.mark.parametrize(("release", "severity"), [("14_0", "warning"), ("15_0", "error")])
+def test_a_real_older_macos_lets_it_pass(intel, tmp_path, release, severity):
+    macos, module = intel
+    content = bytearray(module.content)
+    retype(UUID, IGNORED)(content)
+    wheel = macos.wheel("pkg", files={module.member: bytes(content)})
+
+    report = symscope.check(wheel, platform=f"macosx_{release}_x86_64", sysroot=tmp_path)
+
+    assert only(report, "unloadable-binary").severity == severity

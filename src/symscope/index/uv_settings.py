@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
@@ -64,6 +65,12 @@ class _Table:
         if not all(isinstance(item, kind) for item in items):
             raise self.invalid(f"each entry of {key} must be {_KINDS[kind]}")
         return items
+
+    def choice(self, key: str, default: str, *others: str) -> str:
+        value = self.values.get(key, default)
+        if value not in (default, *others):
+            raise self.invalid(f"{key} must be {' or '.join((default, *others))}")
+        return str(value)
 
     def table(self, key: str) -> "_Table":
         return replace(self, values=self.get(key, dict) or {})
@@ -160,9 +167,9 @@ def _index(table: _Table) -> UvIndex:
         raise table.invalid("an index's url is not a valid URL") from None
     location = replace(
         location,
-        flat=table.get("format", str) == "flat",
+        flat=table.choice("format", "simple", "flat") == "flat",
         absent_statuses=location.absent_statuses | set(table.each("ignore-error-codes", int)),
-        authenticate=table.get("authenticate", str) or "auto",
+        authenticate=table.choice("authenticate", "auto", "always", "never"),
     )
     default, explicit = (bool(table.get(key, bool)) for key in ("default", "explicit"))
     return UvIndex(location, name, default, explicit)
@@ -217,7 +224,7 @@ def _pin(entry: _Table, indexes: dict[str | None, Location]) -> Pin:
 def _projects(folder: Path) -> list[_Table]:
     """[tool.uv] of the nearest project, then that of the workspace whose member it is."""
     above = (at / "pyproject.toml" for at in (folder, *folder.parents))
-    nearest = [_tool_table(path) for path in above if os.path.isfile(path)][:2]
+    nearest = list(map(_tool_table, islice(filter(os.path.isfile, above), 2)))
     if len(nearest) < 2 or "workspace" in nearest[0].values:
         return nearest[:1]
     project, root = nearest

@@ -38,6 +38,9 @@ class _Atoms:
                 (s.section, s.value) for s in self._defined if not s.description & c.N_ALT_ENTRY
             }
         self._starts = sorted(starts)
+        self._atom_of = {
+            s.name: self._at(s.section, s.value) for s in self._defined if s.type & c.N_EXT
+        }
 
     def graph(self) -> Reachability:
         atoms_used: dict[int, set[int]] = defaultdict(set)
@@ -59,9 +62,8 @@ class _Atoms:
             for s in self._defined
             if s.description & (c.N_NO_DEAD_STRIP | c.REFERENCED_DYNAMICALLY)
         ]
-        atom_of = {s.name: self._at(s.section, s.value) for s in self._defined if s.type & c.N_EXT}
         undivided = () if self._is_divided else range(len(self._starts))
-        return Reachability(atom_of, atoms_used, names_used, kept, undivided)
+        return Reachability(self._atom_of, atoms_used, names_used, kept, undivided)
 
     def _at(self, section: int, address: int) -> int:
         return bisect_right(self._starts, (section, address)) - 1
@@ -76,8 +78,9 @@ class _Atoms:
                 yield from ((self._at(number, section.address + at), to) for at, to in targets)
                 continue
             # An entry starts with a function, which keeps its personality and its handlers alive.
-            atom_of = {s.name: self._at(s.section, s.value) for s in self._defined}
-            functions = {at: atom_of.get(to) if isinstance(to, bytes) else to for at, to in targets}
+            functions = {
+                at: self._atom_of.get(to) if isinstance(to, bytes) else to for at, to in targets
+            }
             for at, target in targets:
                 function = functions.get(at - at % _UNWIND_ENTRY_SIZE)
                 if function is not None and at % _UNWIND_ENTRY_SIZE:

@@ -26,8 +26,8 @@ DOCUMENTATION = """The loader refuses the file itself.
 - It is for Apple silicon, and its code signature is missing or no longer matches its pages. macOS
   kills the process. This is an error even if no import reaches the file.
 - Its header breaks one of the rules below, which dyld enforces from macOS 15.4 on if the file's SDK
-  is recent enough. A duplicate rpath is a warning with an older SDK. No dyld has judged these: they
-  are read from the source of dyld-1284 and dyld-1378.
+  is recent enough. It is a warning on a real, older macOS, as is a duplicate rpath with an older
+  SDK. No dyld has judged these: they are read from the source of dyld-1284 and dyld-1378.
 
 Otherwise it is an error when an import reaches the file, and a note when none does.
 
@@ -168,7 +168,7 @@ def _in_place(
 def _problems(analysis: Analysis, library: Library) -> Iterable[_Found]:
     system = analysis.install.machine.platform.system
     if system is System.MACOS:
-        return _refused_by_dyld(library.image)
+        return _refused_on_macos(analysis, library.image)
     is_dlopened = system is System.GLIBC and library.image.kind is not Kind.EXECUTABLE
     return _refused_by_glibc(analysis, library) if is_dlopened else ()
 
@@ -188,9 +188,18 @@ def _refused_by_glibc(analysis: Analysis, library: Library) -> Iterator[_Found]:
             yield _Found(_ALIGNMENT, "error", "refused before glibc 2.35")
 
 
-def _refused_by_dyld(image: Image) -> Iterator[_Found]:
+def _refused_on_macos(analysis: Analysis, image: Image) -> Iterator[_Found]:
+    """A tag claims every macOS from its own on; a real system has just the one."""
     if image.signature_fault:
         yield _Found(_SIGNATURE, "error", image.signature_fault)
+    install = analysis.install
+    # A host's tag gives only the major release, so all of macOS 15 counts as strict.
+    is_lenient = install.has_real_system and (install.machine.platform.release or (15,)) < (15,)
+    for found in _refused_by_dyld(image):
+        yield found._replace(severity="warning") if is_lenient else found
+
+
+def _refused_by_dyld(image: Image) -> Iterator[_Found]:
     sdk = image.sdk or (0, 0)
     if twice := _repeated(image.rpaths):
         yield _Found(_RPATH, "error" if sdk >= (15, 4) else "warning", twice)
