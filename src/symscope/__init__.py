@@ -21,7 +21,13 @@ if TYPE_CHECKING:
         VersionShift,
     )
     from symscope.commands.explain.command import explain
-    from symscope.commands.explain.results import Diagnosis, LogFinding, LogLine, VersionChange
+    from symscope.commands.explain.results import (
+        Diagnosis,
+        FailedBuild,
+        LogFinding,
+        LogLine,
+        VersionChange,
+    )
     from symscope.commands.exports.command import exports
     from symscope.commands.exports.results import Inventory, Library, Package, Snapshot
     from symscope.commands.fix.command import fix
@@ -78,6 +84,7 @@ __all__ = [
     "Error",
     "Explanation",
     "ExportChange",
+    "FailedBuild",
     "FileEdit",
     "Finding",
     "FixReport",
@@ -143,7 +150,7 @@ _HOMES = {
     "commands.diff.command": "diff",
     "commands.diff.results": "Diff ExportChange LibraryChange PackageChange VersionShift",
     "commands.explain.command": "explain",
-    "commands.explain.results": "Diagnosis LogFinding LogLine VersionChange",
+    "commands.explain.results": "Diagnosis FailedBuild LogFinding LogLine VersionChange",
     "commands.exports.command": "exports",
     "commands.exports.results": "Inventory Library Package Snapshot",
     "commands.fix.command": "fix",

@@ -19,6 +19,7 @@ from symscope.commands.explain.command import explain
 @click.argument("log")
 @with_option("Wheels, an environment or a build folder, in which to find the culprit.")
 @click.option("--good", metavar="LOG", help="The last passing log, to list changed versions.")
+@click.option("--online", is_flag=True, help="Ask the index for releases that have a wheel.")
 @machine_options
 @gate_options
 @output_options
@@ -30,13 +31,5 @@ def command(
     LOG is a file, a gzip, a zip or a folder of logs, or - for standard input.
     """
     diagnosis = explain(**inputs)
-
-    def text() -> str:
-        is_comparable = not any(item.id.startswith("no-versions:") for item in diagnosis.unchecked)
-        is_same = inputs["good"] and is_comparable and not diagnosis.changes
-        return explain_text.render(diagnosis, verbose) + (
-            "No version that both logs mention has changed.\n" if is_same else ""
-        )
-
-    emit(diagnosis, text, form, output)
+    emit(diagnosis, lambda: explain_text.render(diagnosis, verbose), form, output)
     raise SystemExit(exit_status(diagnosis.findings, diagnosis.unchecked, fail_on, strict))

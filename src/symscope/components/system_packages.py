@@ -18,9 +18,13 @@ def library_called(name: str) -> str | None:
     """From a library's file, a header, or a name that a build system knows it by."""
     parts = re.split(r"[/\\]", name.lower())
     stems = (part.partition(".")[0].removeprefix("lib") for part in (parts[0], parts[-1]))
-    spellings = {form for stem in stems for form in (stem, re.sub(r"-\d+$", "", stem))}
+    spellings = {form for stem in stems for form in (stem, re.sub(r"(-\d+|[-_]config)$", "", stem))}
     entries = _table().items()
     return next((key for key, e in entries if spellings & {*e.get("names", "").split()}), None)
+
+
+def is_tool(name: str) -> bool:
+    return "is_tool" in _table().get(library_called(name) or "", {})
 
 
 def packages_of(libraries: Iterable[str], manager: str) -> list[str]:

@@ -6,7 +6,12 @@ import pytest
 import symscope
 
 SAMPLES = Path(__file__).with_name("samples")
-ANSWERS = json.loads((SAMPLES / "index.json").read_text("utf-8"))
+# real/ has the output of real failures. A language model wrote the others.
+ANSWERS = [
+    answer
+    for index in sorted(SAMPLES.rglob("index.json"))
+    for answer in json.loads(index.read_text("utf-8"))
+]
 
 
 def sample(name):

@@ -15,17 +15,23 @@ KINDS = knowledge().kinds
 
 @pytest.mark.parametrize("answer", ANSWERS, ids=lambda answer: answer["file"])
 def test_a_sample_gets_its_kind_line_and_subjects(answer):
-    findings = symscope.explain(SAMPLES / answer["file"]).findings
+    diagnosis = symscope.explain(SAMPLES / answer["file"])
+    findings = diagnosis.findings
 
     assert [finding.rule for finding in findings] == [answer["kind"]] * (answer["kind"] != "none")
     for finding in findings:
         assert abs(finding.line - answer["line"]) <= 1
         assert [s for s in answer["subjects"] if s not in " ".join(finding.subjects)] == []
         assert finding.fix
+    if "build" in answer:
+        build = diagnosis.builds[0]
+        assert [build.package, build.version, build.python] == answer["build"]
+        assert build.error.line == answer["line"]
+        assert diagnosis.first_error == (None if findings else build.error)
 
 
 def test_each_kind_lists_samples_of_its_own():
-    kinds = {answer["file"].removesuffix(".log"): answer["kind"] for answer in ANSWERS}
+    kinds = {Path(answer["file"]).stem: answer["kind"] for answer in ANSWERS}
 
     for kind in KINDS.values():
         assert {kinds[name] for name in kind.samples} == {kind.name}

@@ -148,6 +148,8 @@ def test_every_pattern_gives_the_fields_of_a_headline():
         known = {*pattern.template.names, *pattern.fields}
         known |= {"package"} if "requirement" in known else set()
         known |= {name for near in pattern.condition.near for name in near.names}
-        return any({*re.findall(r"{(\w+)}", line)} <= known for line in pattern.kind.headlines)
+        return any(
+            {*re.findall(r"{(\w+)}", line)} <= known for line in pattern.kind.tellings[-1].headlines
+        )
 
     assert [p.template.text for p in knowledge().patterns if not has_headline(p)] == []

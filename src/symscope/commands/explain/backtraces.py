@@ -76,4 +76,8 @@ def importer(excerpt: Excerpt, fields: Mapping[str, str]) -> str | None:
     # A traceback ends with its innermost frame, and faulthandler's starts with it.
     is_dump = any("most recent call first" in line.text for line in excerpt.after[:15])
     packages = filter(None, map(package_of, after if is_dump else before or after[::-1]))
-    return next((p for p in packages if p != fields.get("package", "").lower()), None)
+    complainer = fields.get("package") or package_of(fields.get("path", "")) or ""
+    # cffi only loads libraries for others.
+    return next(
+        (package for package in packages if package not in (complainer.lower(), "cffi")), None
+    )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from symscope.binary.model import Image, text
-from symscope.binary.names import library_stem
+from symscope.binary.names import is_bundled, library_stem
 from symscope.binary.patterns import SymbolPattern
 from symscope.binary.read_contents import read_contents
 from symscope.binary.source import MalformedBinary
@@ -35,6 +35,7 @@ from symscope.pipeline import findings_in
 from symscope.rules.load import unchecked
 
 _MOST_FINDINGS = 3
+_LEAST_KIN = 5
 _BUILD_FILES = ("build.ninja", "CMakeCache.txt")
 
 
@@ -74,11 +75,14 @@ class Binaries:
             self._add_bindings(found, cause, names)
         elif cause.kind.inspect == "library":
             self._add_library(found, cause)
+        # `check` knows only that the name is missing, and here the log tells why.
+        is_settled = found.fixes or "python_symbol" in cause.fields
         related = self._related_findings(cause, names)
         for finding in related[:_MOST_FINDINGS]:
             found.evidence.append(f"the binaries show {finding.rule}: {finding.headline}")
             found.evidence.extend(finding.evidence)
-            found.fixes.extend(remedy for remedy in finding.remedies if remedy not in found.fixes)
+            remedies = () if is_settled and cause.kind.stage == "load" else finding.remedies
+            found.fixes.extend(remedy for remedy in remedies if remedy not in found.fixes)
             found.files.extend(finding.files[:2])
             if finding.rule == "missing-library":
                 found.libraries.extend(finding.libraries)
@@ -126,6 +130,29 @@ class Binaries:
             found.fixes.append(f"put {archive} on the link line, ahead of {leaf_of(exact[0].file)}")
         if not alike and not objects:
             found.evidence.append("none of the binaries that were given exports it")
+            self._add_other_release(found, cause, name)
+
+    def _add_other_release(self, found: Confirmation, cause: Cause, name: Name) -> None:
+        """A library with many names of the same prefix is the right one, in the wrong version."""
+        prefix = re.match(r"_?[A-Za-z]\w*?(_|::)", name.qualified)
+        if not prefix or cause.kind.stage != "load" or "python_symbol" in cause.fields:
+            return
+        pattern = SymbolPattern(f"{prefix[0]}*")
+        for file, binary, image in self._each_binary():
+            kin = len(pattern.select(image, image.exports))
+            if kin >= _LEAST_KIN and not _concerns((file,), cause):
+                found.evidence.append(
+                    f"{file} has {kin:,} other {prefix[0]} names: it is another version"
+                )
+                found.files.append(file)
+                if is_bundled(file):
+                    found.fixes.append(
+                        f"bundle the {library_stem(file)} whose headers the module was compiled "
+                        "against: put its folder first on the repair tool's search path"
+                    )
+                elif binary.owner:
+                    found.suspects[binary.owner.name] = f"its {binary.leaf} lacks {name.qualified}"
+                return
 
     def _objects_defining(self, name: Name) -> list[str]:
         spellings = {name.raw.encode(), b"_" + name.raw.encode()}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from symscope.binary.names import library_stem
+from symscope.commands.explain.builds import Build
 from symscope.commands.explain.events import Event, Role
 from symscope.commands.explain.knowledge import Kind
 
@@ -19,6 +20,7 @@ class Cause:
     faults: list[Event]
     follow_on: list[Event] = field(default_factory=list)
     other_logs: list[str] = field(default_factory=list)
+    build: Build | None = None  # the build that failed of it
 
     @property
     def first(self) -> Event:
@@ -43,6 +45,7 @@ class Verdict:
     causes: list[Cause] = field(default_factory=list)
     unexplained: Event | None = None  # the first real error that no cause accounts for
     harmless: list[Event] = field(default_factory=list)
+    loose: list[Event] = field(default_factory=list)  # all that did harm, and that has no cause
 
 
 def judge(log: str, events: list[Event]) -> Verdict:
@@ -50,7 +53,7 @@ def judge(log: str, events: list[Event]) -> Verdict:
     for event in events:
         lanes[event.line.lane].append(event)
     verdict = Verdict()
-    loose: list[Event] = []
+    loose = verdict.loose
     for own in lanes.values():
         episodes = _episodes(own)
         harmful = _harmful(episodes)
@@ -62,6 +65,7 @@ def judge(log: str, events: list[Event]) -> Verdict:
         verdict.causes += causes
     verdict.causes.sort(key=lambda cause: cause.first.line.number)
     # Without an error of its own, a failure is that of a cause in another lane.
+    loose[:] = [event for event in loose if not (event.is_handled and verdict.causes)]
     errors = [e for e in loose if e.role is Role.ERROR] or ([] if verdict.causes else loose)
     verdict.unexplained = min(errors, key=lambda event: event.line.number, default=None)
     return verdict

@@ -5,20 +5,31 @@ from collections.abc import Iterator
 from typing import Unpack, cast
 
 from symscope.commands.explain import events, versions
+from symscope.commands.explain.builds import Build, BuildReader
 from symscope.commands.explain.causes import Cause, judge, merged
+from symscope.commands.explain.failures import Failure, settle
 from symscope.commands.explain.machine import machine_flags
 from symscope.commands.explain.matching import patterns_by_phrase
-from symscope.commands.explain.results import Diagnosis, LogLine, VersionChange
+from symscope.commands.explain.results import Diagnosis, FailedBuild, LogLine, VersionChange
 from symscope.commands.explain.scanning import Scanner
 from symscope.commands.explain.streams import streams_of
 from symscope.commands.explain.wording import Confirmation, finding_of, leaf_of, line_of
 from symscope.components.suppliers import supplying_project
-from symscope.errors import InputError
+from symscope.errors import DownloadError, InputError
 from symscope.files.overwrites import reads
-from symscope.findings.records import Unchecked
+from symscope.findings.records import Remedy, Unchecked
 from symscope.findings.wording import printable
 from symscope.inputs.install.wheel import closing_wheels
-from symscope.inputs.keywords import MachineOptions, Options, Target, Targets, selection_of, strings
+from symscope.inputs.keywords import (
+    MachineOptions,
+    Options,
+    Target,
+    Targets,
+    machine_selection,
+    selection_of,
+    strings,
+)
+from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
 
 
 @closing_wheels()
@@ -27,23 +38,32 @@ def explain(
     *,
     with_: Targets = (),
     good: Target | None = None,
+    online: bool = False,
     **options: Unpack[MachineOptions],
 ) -> Diagnosis:
-    """The cause of a failed log. `log` and `good` are paths, or `-` for standard input."""
+    """The cause of a failed log. `log` and `good` are paths, or `-` for standard input.
+
+    `online` lets it ask the index for releases that have a wheel, and so does naming an index.
+    """
     if good is not None and os.fspath(good) == "-" == os.fspath(log):
         raise InputError("only one of the two logs can be standard input")
     reads(*strings(with_), *filter(None, [good]))
     failed = _Logs(os.fspath(log))
     causes = merged(failed.causes)
     confirmations, open_items = _confirmations(causes, strings(with_), options)
+    may_ask = online or any(map(options.get, ("index_url", "extra_index_urls", "find_links")))
+    offers = _offers(failed.failures, options, open_items) if may_ask else {}
     findings = tuple(
-        finding_of(cause, failed.versions, confirmations.get(cause)) for cause in causes
+        finding_of(cause, failed.versions, confirmations.get(cause), offers.get(cause.build))
+        for cause in causes
     )
+    compared = None
     changes: tuple[VersionChange, ...] = ()
     if good is not None:
         passed = _Logs(os.fspath(good))
         open_items += passed.unchecked
-        open_items += _without_versions({os.fspath(good): passed, os.fspath(log): failed})
+        gaps = list(_without_versions({os.fspath(good): passed, os.fspath(log): failed}))
+        open_items, compared = open_items + gaps, not gaps
         subjects = [subject for finding in findings for subject in finding.subjects]
         suspects = _suspects(causes, list(confirmations.values()))
         changes = versions.changes(
@@ -56,6 +76,18 @@ def explain(
         harmless=tuple(failed.harmless),
         changes=changes,
         lines=failed.lines,
+        builds=tuple(
+            FailedBuild(
+                package=build.project and printable(build.project),
+                version=build.version and printable(build.version),
+                python=build.python,
+                step=build.step,
+                error=line_of(log, error),
+                remedies=tuple(offers.get(build, ())),
+            )
+            for log, build, error, _ in failed.failures
+        ),
+        compared=compared,
     )
 
 
@@ -64,6 +96,7 @@ class _Logs:
 
     def __init__(self, target: str) -> None:
         self.causes: list[Cause] = []
+        self.failures: list[Failure] = []
         self.versions = versions.Versions()
         self.first_error: LogLine | None = None
         self.harmless: list[LogLine] = []
@@ -79,18 +112,21 @@ class _Logs:
             )
 
     def _read(self, name: str, chunks: Iterator[bytes]) -> None:
-        scanner, reader = Scanner(events.triggers() | self.versions.triggers()), events.Reader()
+        reader, builds = events.Reader(), BuildReader()
+        scanner = Scanner(events.triggers() | self.versions.triggers() | builds.triggers())
         found = []
         for excerpt in scanner.excerpts(chunks):
             self.versions.read(excerpt)
+            builds.read(excerpt)
             if event := reader.event_at(excerpt):
                 found.append(event)
         verdict = judge(name, found)
+        self.failures += settle(name, builds.builds, verdict)
         self.lines += scanner.lines
         self.causes += verdict.causes
-        self.harmless += (line_of(name, event) for event in verdict.harmless)
+        self.harmless += (line_of(name, event.line) for event in verdict.harmless)
         if verdict.unexplained and not self.first_error:
-            self.first_error = line_of(name, verdict.unexplained)
+            self.first_error = line_of(name, verdict.unexplained.line)
         first = verdict.causes[0].first if verdict.causes else verdict.unexplained
         self.surroundings = self.surroundings or (first.surroundings if first else "")
         if scanner.unreadable:
@@ -131,6 +167,32 @@ def _without_versions(logs: dict[str, _Logs]) -> Iterator[Unchecked]:
         elif log.lacks_versions:
             message = f"{name} mentions too many versions to compare them all"
             yield _open_item("no-versions", name, message, "give only the job that failed")
+
+
+def _offers(
+    failures: list[Failure], options: MachineOptions, open_items: list[Unchecked]
+) -> dict[Build | None, list[Remedy]]:
+    """What the index has in place of each release that failed to build."""
+    from symscope.commands.explain.releases import release_remedies  # slow to import
+    from symscope.index.client import Index
+    from symscope.index.progress import Progress
+
+    found: dict[Build | None, list[Remedy]] = {}
+    with Index(machine_selection(options).index, Progress()) as index:
+        for log, build, _, _ in (failure for failure in failures if failure.build.version):
+            seen = machine_flags("\n".join(line.text for line in build.output))
+            platform = options.get("platform") or seen.get("platform")
+            python = parse_python(os.fspath(options.get("python") or build.python or ""))
+            if not python:
+                message = f"{log} does not show which Python built {build.release}"
+                open_items.append(_open_item("no-python", log, message, "pass --python X.Y"))
+                continue
+            machine = Machine(parse_platform(platform)[0] if platform else host_platform(), python)
+            try:
+                found[build] = release_remedies(index, build, machine)
+            except DownloadError as error:
+                open_items.append(_open_item("index", log, str(error), "try again"))
+    return found
 
 
 def _confirmations(

@@ -54,6 +54,7 @@ class Event:
     fields: dict[str, str] = field(default_factory=dict)
     is_harmless: bool = False  # by its own words: a warning or a probe
     needs_follow_on: bool = False
+    is_handled: bool = False  # an exception during whose handling another was raised
     # Other kinds that it is, if its fellows are too.
     refinements: dict[Kind, dict[str, str]] = field(default_factory=dict)
     surroundings: str = ""
@@ -98,6 +99,7 @@ class Reader:
             words = [line.text, *(more.text.strip() for more in excerpt.indented())]
             line = line._replace(text=" ".join(words))
         event = Event(Role.ERROR, line, is_harmless=_is_harmless(excerpt, error.start()))
+        event.is_handled = any("During handling of the" in more.text for more in excerpt.later(2))
         previous = self._run_continued_by(line, None)
         event.surroundings = previous.surroundings if previous else _around(excerpt)
         return _with_backtrace(event, excerpt)

@@ -26,14 +26,32 @@ class Condition:
 
 
 @dataclass(frozen=True, eq=False)
+class Sense:
+    """A regular expression for the innermost error of a failed build that no pattern explains."""
+
+    pattern: re.Pattern[str]
+    fields: Mapping[str, str]
+    is_anywhere: bool  # whether any line of the build's output will do
+
+
+@dataclass(frozen=True, eq=False)
+class Telling:
+    """How a kind is told, where its condition holds."""
+
+    condition: Condition
+    headlines: tuple[str, ...]
+    cause: str
+    fixes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Kind:
     """A kind of failure. docs/explain.md explains the fields."""
 
     name: str
     stage: str
-    headlines: tuple[str, ...]
-    cause: str
-    fixes: tuple[str, ...]
+    tellings: tuple[Telling, ...]  # its special cases, and then the general one
+    senses: tuple[Sense, ...]
     subjects: tuple[str, ...]
     context: tuple[Template, ...]
     explains: tuple[str, ...]
@@ -93,12 +111,15 @@ def _condition(entry: Mapping[str, Any]) -> Condition:
 
 
 def _kind(name: str, entry: Mapping[str, Any]) -> Kind:
+    cases: list[Mapping[str, Any]] = [*entry.get("cases", ()), {}]
     return Kind(
         name=name,
         stage=entry["stage"],
-        headlines=tuple(entry["headlines"]),
-        cause=" ".join(entry["cause"].split()),
-        fixes=tuple(entry["fixes"]),
+        tellings=tuple(_telling({**entry, **case}) for case in cases),
+        senses=tuple(
+            Sense(re.compile(one["text"]), one.get("set", {}), one.get("anywhere", False))
+            for one in map(_as_table, entry.get("senses", ()))
+        ),
         subjects=tuple(entry.get("subjects", ())),
         context=templates(entry.get("context", ())),
         explains=tuple(entry.get("explains", ())),
@@ -107,6 +128,11 @@ def _kind(name: str, entry: Mapping[str, Any]) -> Kind:
         rules=tuple(entry.get("rules", ())),
         samples=tuple(entry.get("samples", ())),
     )
+
+
+def _telling(entry: Mapping[str, Any]) -> Telling:
+    cause = " ".join(entry["cause"].split())
+    return Telling(_condition(entry), tuple(entry["headlines"]), cause, tuple(entry["fixes"]))
 
 
 def _patterns(kind: Kind, entry: Mapping[str, Any]) -> Iterator[Pattern]:

@@ -14,9 +14,14 @@ def machine_flags(text: str) -> dict[str, str]:
     flags = {}
     if (platform := _platform(text)) and platforms_of_tag(platform):
         flags["platform"] = platform
-    if python := _PYTHON.search(text):
-        flags["python"] = f"3.{python[1]}"
+    if python := python_in(text):
+        flags["python"] = python
     return flags
+
+
+def python_in(text: str) -> str | None:
+    found = _PYTHON.search(text)
+    return f"3.{found[1]}" if found else None
 
 
 def _platform(text: str) -> str | None:

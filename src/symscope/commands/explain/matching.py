@@ -11,11 +11,19 @@ from symscope.commands.explain.knowledge import Condition, Kind, Pattern, knowle
 from symscope.commands.explain.lines import Excerpt, Line
 from symscope.commands.explain.names import Name
 from symscope.commands.explain.templates import Template, fields_of
+from symscope.platforms import removals
+from symscope.platforms.python_api import API_NAME
 
 # Tools that wrap their message under a heading, at any word.
 _WRAPPED = re.compile(
     r"\s*(CMake Error\b|\u00d7 (No solution|Failed)|x No solution"
     r"|error: (Distribution|Failed to|No solution))"
+)
+
+# Python once had modules and headers of these names, but so have many projects.
+_ANYONES_NAMES = frozenset(
+    "Canvas Dialog compiler exceptions mutex new repr sets user formatter symbol parser chunk "
+    "accu.h ast.h bitset.h context.h dtoa.h grammar.h lock.h monitoring.h node.h".split()
 )
 
 
@@ -71,6 +79,7 @@ class Message:
             fields = {**pattern.fields, **fields_of(match)}
             if self._is_wrapped:
                 fields["wrapped"] = "yes"
+            _add_removal(fields)
             if holds(pattern.condition, fields, self._excerpt):
                 line = self._lines[bisect_left(ends, match.start())]
                 return Match(pattern, fields, line, match.start())
@@ -98,8 +107,24 @@ def add_context(kind: Kind, fields: dict[str, str], excerpt: Excerpt) -> None:
     for template in kind.context:
         if not template.names <= fields.keys():
             fields.update((_nearest((template,), excerpt) or {}) | fields)
-    if kind.stage in ("load", "run") and (package := backtraces.importer(excerpt, fields)):
+    wants_importer = kind.stage in ("load", "run") or "importer" in kind.subjects
+    if wants_importer and (package := backtraces.importer(excerpt, fields)):
         fields.setdefault("importer", package)
+
+
+def _add_removal(fields: dict[str, str]) -> None:
+    """If some Python removed the module, name or header, add which one and what it removed."""
+    module = (fields.get("module") or fields.get("package", "")).partition(".")[0]
+    wanted: list[tuple[removals.Kind, str]] = [
+        ("headers", fields.get("header", "").removeprefix("Python/"))
+    ]
+    if "attribute" in fields:
+        wanted.append(("names", f"{module}.{fields['attribute']}"))
+    else:
+        wanted.append(("modules", module))
+    for kind, name in wanted:
+        if name not in _ANYONES_NAMES and (version := removals.removed_in(kind, name)):
+            fields |= {"removed": name, "removed_in": ".".join(map(str, version))}
 
 
 def add_derived(fields: dict[str, str]) -> None:
@@ -107,6 +132,8 @@ def add_derived(fields: dict[str, str]) -> None:
         name = Name(fields["symbol"])
         if name.string_abi:
             fields["string_abi"] = name.string_abi
+        if API_NAME.match(name.raw.encode()):
+            fields["python_symbol"] = name.raw
         if name.is_imported:
             fields["imported"] = name.raw
     if package := backtraces.package_of(fields.get("header", "")):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from symscope.findings.records import Finding, Unchecked
+from symscope.findings.records import Finding, Remedy, Unchecked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,18 @@ class LogFinding(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FailedBuild:
+    """A build by pip, uv, build or Poetry, whether or not its cause is of a known kind."""
+
+    package: str | None
+    version: str | None  # None unless it is a release from an index
+    python: str | None
+    step: str | None
+    error: LogLine  # the innermost
+    remedies: tuple[Remedy, ...]  # what the index offers, if it was asked
+
+
+@dataclass(frozen=True, kw_only=True)
 class VersionChange:
     """A package or tool that differs from the passing log's. None means that a log lacks it."""
 
@@ -40,3 +52,6 @@ class Diagnosis:
     harmless: tuple[LogLine, ...]  # known errors in warnings and probes, or that the work survived
     changes: tuple[VersionChange, ...]  # the likeliest first
     lines: int
+    builds: tuple[FailedBuild, ...] = ()
+    # Whether the passing log and this one both gave all their versions. None without the former.
+    compared: bool | None = None

@@ -89,5 +89,5 @@ def _choices(text: str) -> Iterator[str]:
 
 def fields_of(match: re.Match[str]) -> dict[str, str]:
     """The fields that a pattern captured, without the punctuation of the sentence around them."""
-    values = {name: value.strip().rstrip(",;:.") for name, value in match.groupdict().items()}
+    values = {name: value.strip().rstrip(",;:.") for name, value in match.groupdict("").items()}
     return {name: value for name, value in values.items() if value}

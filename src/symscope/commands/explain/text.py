@@ -4,8 +4,15 @@ from collections.abc import Iterator
 
 from click import style
 
-from symscope.commands.explain.results import Diagnosis, LogFinding, LogLine, VersionChange
-from symscope.findings.wording import count, printable
+from symscope.commands.explain.results import (
+    Diagnosis,
+    FailedBuild,
+    LogFinding,
+    LogLine,
+    VersionChange,
+)
+from symscope.commands.explain.wording import story_of
+from symscope.findings.wording import count, listing, printable
 from symscope.report.common import joined, labelled, remedy_lines, unchecked_lines
 
 _MOST_FOLLOW_ON = 3
@@ -21,19 +28,38 @@ def _lines(diagnosis: Diagnosis, verbose: bool) -> Iterator[str]:
     findings, error = diagnosis.findings, diagnosis.first_error
     for finding in findings:
         yield from _finding(finding, verbose)
-    if error:
+    unexplained = next((build for build in diagnosis.builds if build.error == error), None)
+    if error and unexplained:
+        yield from _build(unexplained)
+    elif error:
         lead = "Another error is" if findings else "No cause was recognised. The first error is"
         yield f"{lead} at {_place(error.log, error.line)}:"
         yield from (f"  {error.text}", "")
+    if projects := [b.package or "" for b in diagnosis.builds if b.version and not b.remedies]:
+        yield f"Pass --online to see which releases of {listing(projects)} have a wheel."
     yield from unchecked_lines([item for item in diagnosis.unchecked if item.fix])
     if diagnosis.harmless and (verbose or not (findings or error)):
         yield "These were only warnings or probes, or the work went on after them:"
         yield from _quoted(diagnosis.harmless, verbose)
         yield ""
     yield from _changes(diagnosis.changes, verbose)
+    if diagnosis.compared and not diagnosis.changes:
+        yield "No version that both logs mention has changed."
     if findings or not error:
         found = count(len(findings), "cause") if findings else "No failure found"
         yield f"{found} in {count(diagnosis.lines, 'line')}."
+
+
+def _release(build: FailedBuild) -> str:
+    return " ".join(filter(None, (build.package, build.version)))
+
+
+def _build(build: FailedBuild) -> Iterator[str]:
+    story = story_of(_release(build), build.python, build.step)
+    yield f"{style(story, bold=True)}. Its error is of no kind that symscope knows:"
+    yield from (f"  {_place(build.error.log, build.error.line)}", f"    {build.error.text}")
+    yield from remedy_lines(build.remedies)
+    yield ""
 
 
 def _place(log: str, line: int) -> str:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from symscope.binary.names import library_stem
 from symscope.commands.explain.causes import Cause
-from symscope.commands.explain.events import Event
-from symscope.commands.explain.machine import machine_flags
+from symscope.commands.explain.lines import Line
+from symscope.commands.explain.machine import machine_flags, python_in
 from symscope.commands.explain.names import Name
+from symscope.commands.explain.remedies import install_commands, remedies_of
 from symscope.commands.explain.results import LogFinding, LogLine
 from symscope.commands.explain.versions import Versions
 from symscope.components import suppliers, system_packages
@@ -42,39 +43,50 @@ def names_in(cause: Cause) -> list[Name]:
     return list({name.printed: name for name in map(Name, printed)}.values())
 
 
-def line_of(log: str, event: Event) -> LogLine:
-    text = event.line.text.strip()
+def line_of(log: str, line: Line) -> LogLine:
+    text = line.text.strip()
     text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
-    return LogLine(log=log, line=event.line.number, text=printable(text))
+    return LogLine(log=log, line=line.number, text=printable(text))
 
 
-def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None) -> LogFinding:
+def finding_of(
+    cause: Cause, versions: Versions, confirmed: Confirmation | None, offered: list[Remedy] | None
+) -> LogFinding:
+    """`offered` is what the index has in place of the release that failed, if it was asked."""
     kind, words, names = cause.kind, words_of(cause), names_in(cause)
+    telling = next(one for one in kind.tellings if one.condition.admits(words))
     evidence = [
         *_evidence(cause, words, names, versions),
         *(confirmed.evidence if confirmed else ()),
     ]
     later = sorted([*cause.faults[1:], *cause.follow_on], key=lambda event: event.line.number)
-    here = line_of(cause.log, cause.first)
+    here = line_of(cause.log, cause.first.line)
     files = [*(confirmed.files if confirmed else ()), *(cause.fields.get(key) for key in _FILES)]
     culprits = [*confirmed.libraries, *confirmed.files] if confirmed else []
-    fixes = confirmed.fixes if confirmed and confirmed.fixes else _fill_in(kind.fixes, words)
+    own = remedies_of(cause, _fill_in(telling.fixes, words), words)
+    # The binaries make a link's advice exact. After a build, theirs may be for one side only.
+    exact = confirmed.fixes if confirmed else []
+    remedies = [Remedy(text=printable(fix)) if isinstance(fix, str) else fix for fix in exact]
+    remedies += [] if exact and kind.stage in ("link", "repair") else own
+    # A wheel spares the build, whatever stopped it.
+    offered = offered or []
+    remedies = [*offered, *remedies] if any(r.command for r in offered) else [*remedies, *offered]
     return LogFinding(
         id=":".join(filter(None, cause.identity)),
         rule=kind.name,
         severity="error",
-        headline=printable(next(_fill_in(kind.headlines, words))),
+        headline=printable(next(_fill_in(telling.headlines, words))),
         evidence=tuple(map(printable, evidence)),
         locations=(Location(file=cause.log, line=here.line),),
-        why=kind.cause,
-        remedies=tuple(Remedy(text=printable(f)) if isinstance(f, str) else f for f in fixes),
+        why=telling.cause,
+        remedies=tuple(remedies),
         files=tuple(dict.fromkeys(filter(None, files))),
         symbols=tuple(name.printed for name in names),
         log=cause.log,
         line=here.line,
         text=here.text,
-        subjects=tuple(dict.fromkeys([*_subjects(cause), *culprits])),
-        follow_on=tuple(line_of(cause.log, event) for event in later),
+        subjects=tuple(dict.fromkeys([*_subjects(cause, words), *culprits])),
+        follow_on=tuple(line_of(cause.log, event.line) for event in later),
         command=None if confirmed else _command(cause, words, names),
     )
 
@@ -82,11 +94,25 @@ def finding_of(cause: Cause, versions: Versions, confirmed: Confirmation | None)
 def words_of(cause: Cause) -> dict[str, str]:
     """The values for the `{fields}` in the sentences of a cause's kind."""
     words = {k: leaf_of(v) if k in _FILES else v for k, v in cause.fields.items()}
+    build = cause.build
+    python = (build and build.python) or python_in(cause.first.surroundings)
+    known = {
+        "python": python,
+        "project": build and build.project,
+        "release": build and build.release,
+    }
+    words |= {key: value for key, value in known.items() if value}
+    if culprit := words.get("release") or words.get("importer"):
+        words["culprit"] = culprit
+    if build:
+        words["built"] = "release" if build.version else "folder"
     if "symbol" in words:
         name = Name(words["symbol"])
         words["symbol"] = name.qualified[:200]
         if name.library:
             words.setdefault("component", name.library.name)
+        elif owner := system_packages.library_called(name.raw.lstrip("_").partition("_")[0]):
+            words.setdefault("component", owner)
     if "string_abi" in words:
         words["other_abi_flag"] = "0" if words["string_abi"] == "new" else "1"
     if library := words.get("library"):
@@ -94,11 +120,8 @@ def words_of(cause: Cause) -> dict[str, str]:
         words["link_flag"] = f"-l{library_stem(library).removeprefix('lib')}"
         if supplier := suppliers.supplying_project(library) or suppliers.outside_supplier(library):
             words["supplier"] = supplier
-    wanted = next((words[key] for key in ("library", "header", "tool") if key in words), "")
-    is_linux = not re.search(r"[.](dylib|dll|lib)\b|/Users/|:\\|MSVC", cause.first.surroundings)
-    if is_linux and (known := system_packages.library_called(wanted)):
-        commands = (system_packages.install_command([known], m) for m in system_packages.MANAGERS)
-        words["install"] = listing((f"`{command}`" for command in commands), joint="or")
+    if commands := install_commands(words, cause.first.surroundings):
+        words["install"] = commands
     return words
 
 
@@ -109,7 +132,7 @@ def _fill_in(sentences: Iterable[str], words: Mapping[str, str]) -> Iterator[str
             yield sentence.format_map(words)
 
 
-def _subjects(cause: Cause) -> Iterator[str]:
+def _subjects(cause: Cause, words: Mapping[str, str]) -> Iterator[str]:
     for key in (*cause.kind.subjects, *_ALWAYS_SUBJECTS):
         for value in dict.fromkeys(f.fields[key] for f in cause.faults if key in f.fields):
             if key == "symbol":
@@ -119,11 +142,19 @@ def _subjects(cause: Cause) -> Iterator[str]:
                 yield leaf_of(value) if key in _FILES else value
                 if key == "library" and f"-l{value}" in cause.first.line.text:
                     yield f"-l{value}"
+    yield from (
+        words[key]
+        for key in ("project", *cause.kind.subjects)
+        if key in words.keys() - cause.fields.keys()
+    )
 
 
 def _evidence(
     cause: Cause, words: Mapping[str, str], names: list[Name], versions: Versions
 ) -> Iterator[str]:
+    headlines = next(one for one in cause.kind.tellings if one.condition.admits(words)).headlines
+    if build := cause.build:
+        yield story_of(build.release, build.python, build.step)
     if names and cause.kind.stage != "run":
         yield from names[0].lessons()
     others = [name.qualified[:80] for name in names[1:] if name.qualified != names[0].qualified]
@@ -131,12 +162,22 @@ def _evidence(
         yield f"likewise {listing(others)}"
     if "file" in words and "other" in words and cause.kind.stage == "link":
         yield f"in {words['file']} and in {words['other']}"
-    if "importer" in words and not any("{importer}" in line for line in cause.kind.headlines):
+    if (
+        "importer" in words
+        and not build
+        and not any("{importer}" in line or "{culprit}" in line for line in headlines)
+    ):
         yield f"it was reached through {words['importer']}"
     if cause.kind.stage == "compile" and (version := versions.of(words.get("package", ""))):
         yield f"the log installs {words['package']} {version}"
     if cause.other_logs:
         yield f"also in {count(len(cause.other_logs), 'other log')}: {listing(cause.other_logs)}"
+
+
+def story_of(release: str | None, python: str | None, step: str | None) -> str:
+    """Such as `yarl 1.8.2 failed on Python 3.12, while building its wheel`."""
+    where = f" on Python {python}" * bool(python)
+    return f"{release or 'the build'} failed{where}" + f", while {step}" * bool(step)
 
 
 def _command(cause: Cause, words: Mapping[str, str], names: list[Name]) -> str | None:
