@@ -81,6 +81,10 @@ class Source:
         self.spend(size, what)
         return self._buffer[self._start + offset : self._start + offset + size]
 
+    def slice(self, offset: int, size: int) -> bytes:
+        """As `read`, for a caller that has checked the bounds and limits its own work."""
+        return self._buffer[self._start + offset : self._start + offset + size]
+
     def unpack(self, layout: str, offset: int, what: str) -> tuple[Any, ...]:
         layout = self.order + layout
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout), what))

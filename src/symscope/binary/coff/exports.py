@@ -15,6 +15,7 @@ class Exports:
         self.traits: dict[bytes, int] = {}
         self.forwards: dict[bytes, Forward] = {}
         self.ordinals: dict[bytes, bytes] = {}
+        self.names_by_address: dict[int, bytes] = {}
         if self._directory:
             self._read()
 
@@ -28,6 +29,7 @@ class Exports:
         for name, slot in zip(names, self._table("H", slots_at, name_count), strict=True):
             if slot < address_count and addresses[slot]:
                 self._add(name, addresses[slot])
+                self.names_by_address[addresses[slot]] = name
                 self.ordinals.setdefault(b"#%d" % (base + slot), name)
         for slot, address in enumerate(addresses):
             ordinal = b"#%d" % (base + slot)

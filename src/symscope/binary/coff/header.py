@@ -38,6 +38,7 @@ class PeFile:
             raise MalformedBinary(f"{what} has the unknown magic {magic:#x}")
         self.is_64: bool = magic == c.PE32_PLUS
         self.linker_version: tuple[int, int] = (major, minor)
+        self.entry_point = optional.integer("I", 16, what)
         self.image_base = optional.integer(*(("Q", 24) if self.is_64 else ("I", 28)), what)
         self.subsystem = optional.integer("H", 68, what)
         count_at = 108 if self.is_64 else 92

@@ -13,7 +13,7 @@ def read_imports(file: PeFile) -> tuple[tuple[Need, ...], tuple[References, ...]
     names: dict[Need, set[bytes]] = {}
     # Tables may overlap, but honest ones can't hold more entries than the file has words.
     budget = file.source.size // 4
-    for need, table, base in _descriptors(file):
+    for need, table, base, _ in _descriptors(file):
         imported = list(_names(file, table, base))
         budget -= len(imported) + 1
         if budget < 0:
@@ -30,8 +30,14 @@ def read_imports(file: PeFile) -> tuple[tuple[Need, ...], tuple[References, ...]
     )
 
 
-def _descriptors(file: PeFile) -> Iterator[tuple[Need, int, int]]:
-    """Each DLL, the address of its name table, and the base to take off that table's entries."""
+def import_slots(file: PeFile) -> Iterator[tuple[int, bytes]]:
+    """The address at which the loader puts each import of a 64-bit file."""
+    for _, table, base, slots in _descriptors(file):
+        yield from zip(count(slots, 8), _names(file, table, base))
+
+
+def _descriptors(file: PeFile) -> Iterator[tuple[Need, int, int, int]]:
+    """Each DLL, its name table, the base to take off that table's entries, and its first slot."""
     if directory := file.directory(c.IMPORT_TABLE):
         what = "the import table"
         table = file.at(directory.start, what)
@@ -39,17 +45,18 @@ def _descriptors(file: PeFile) -> Iterator[tuple[Need, int, int]]:
             lookups, _, _, name, addresses = table.unpack("5I", offset, what)
             if not name or not addresses:
                 break
-            yield Need(text(file.string(name, what))), lookups or addresses, 0
+            yield Need(text(file.string(name, what))), lookups or addresses, 0, addresses
     if directory := file.directory(c.DELAY_IMPORT_DESCRIPTOR):
         what = "the delay-import table"
         table = file.at(directory.start, what)
         for offset in count(0, 32):
-            attributes, name, _, _, lookups = table.unpack("5I", offset, what)
+            attributes, name, _, addresses, lookups = table.unpack("5I", offset, what)
             if not name:
                 break
             # Visual C++ 6 wrote absolute addresses here.
             base = 0 if attributes & 1 or name < file.image_base else file.image_base
-            yield Need(text(file.string(name - base, what)), delayed=True), lookups - base, base
+            need = Need(text(file.string(name - base, what)), delayed=True)
+            yield need, lookups - base, base, addresses - base
 
 
 def _names(file: PeFile, address: int, base: int) -> Iterator[bytes]:

@@ -67,6 +67,7 @@ class Section(NamedTuple):
     flags: int
     writable: bool
     relocations: tuple[int, int]
+    first_indirect: int  # of its slots, in the indirect symbol table
 
 
 class Segment(NamedTuple):
@@ -143,7 +144,7 @@ class MachFile:
 
     @cached_property
     def segments(self) -> list[Segment]:
-        word, start, tail = ("Q", 72, 12) if self.is_64 else ("I", 56, 8)
+        word, start, tail = ("Q", 72, 8) if self.is_64 else ("I", 56, 4)
         found = []
         for body in self.all(c.LC_SEGMENT_64 if self.is_64 else c.LC_SEGMENT):
             what = "a segment command"
@@ -151,8 +152,8 @@ class MachFile:
             name, address, size, offset, file_size, _, access, count, flags = fields
             writable = bool(access & c.VM_PROT_WRITE)
             sections = [
-                Section(_fixed(r[0]), _fixed(r[1]), r[2], r[3], r[4], r[8], writable, r[6:8])
-                for r in body.records(f"16s16s2{word}5I{tail}x", start, count, what)
+                Section(_fixed(r[0]), _fixed(r[1]), r[2], r[3], r[4], r[8], writable, r[6:8], r[9])
+                for r in body.records(f"16s16s2{word}6I{tail}x", start, count, what)
             ]
             found.append(
                 Segment(_fixed(name), address, offset, file_size, sections, size, access, flags)

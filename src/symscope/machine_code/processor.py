@@ -1,0 +1,135 @@
+"""Instructions that a processor lacks: those that run at load, and those all over a file."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+
+from symscope.machine_code.at_load import AtLoad
+from symscope.machine_code.facts import Baseline, Requirement
+from symscope.machine_code.functions import Code
+from symscope.machine_code.paths import tests_processor
+from symscope.platforms.processors import FEATURES
+
+_WIDEST = ("AVX-512", "SVE")
+_SAMPLED_FUNCTIONS = 256
+_SEARCHED_BYTES, _DECODED_BYTES = 8 << 10, 1 << 10  # of each
+_TRIES = 8  # of the places in each that may hold a newer instruction
+# In a file that tests the processor, kernels may be most of the code, but not nearly all.
+_NEARLY_ALL, _ENOUGH_FUNCTIONS, _ENOUGH_BINDINGS = 0.9, 20, 5
+_ASKS_FOR_PROCESSOR = re.compile(
+    rb"(?i)getauxval|sysctl|IsProcessorFeaturePresent|elf_aux_info"
+    rb"|cpu_?(id|info|model|feature|flags|caps?\b|supports|has|detect|isa)|ia32cap|armcap"
+    rb"|hardwaresupport|has_?(avx|sse|neon)"
+)
+
+
+def _suspects(
+    code: Code, parts: Iterable[range], features: tuple[str, ...], tries: int | None = None
+) -> Iterator[tuple[int, str]]:
+    """The start of each part that seems to use one of the features, and the first that it does."""
+    architecture = code.architecture
+    for part, found in code.find(partial(architecture.may_lack, features=features), parts, tries):
+        used = (feature for feature in map(architecture.feature_of, found) if feature in features)
+        if feature := next(used, None):
+            yield part.start, feature
+
+
+def may_lack_any(code: Code) -> bool:
+    search = partial(code.architecture.may_lack, features=code.architecture.lacking)
+    return not code.is_small or any(code.find(search, code.program.code))
+
+
+def _in_function(code: Code, start: int) -> dict[int, str]:
+    """The feature of each instruction that is lacking. Data among the code is left out."""
+    instructions = code.function(start).instructions.values()
+    features = ((one.address, code.architecture.feature_of(one)) for one in instructions)
+    return {address: feature for address, feature in features if feature}
+
+
+def _rank(code: Code, feature: str) -> int:
+    return list(FEATURES[code.architecture.name]).index(feature)
+
+
+def needed_at_load(at_load: AtLoad) -> Requirement | None:
+    """An instruction that is sure to run at load: one of the widest vectors', if there is any."""
+    lacking = at_load.code.architecture.lacking
+    found = _reached(at_load, lacking)
+    widest = tuple(feature for feature in lacking if feature in _WIDEST)
+    if found and widest and found.feature not in widest:
+        return _reached(at_load, widest) or found
+    return found
+
+
+def _reached(at_load: AtLoad, features: tuple[str, ...]) -> Requirement | None:
+    code = at_load.code
+    sites = (
+        (start, {at for at, feature in _in_function(code, start).items() if feature in features})
+        for start, _ in _suspects(code, at_load.extents, features)
+    )
+    if not (found := at_load.route_to(sites)):
+        return None
+    route, site = found
+    return Requirement(_in_function(code, route[-1])[site], code.described(site, route))
+
+
+def whole_file(code: Code) -> Baseline | None:
+    """Judge from evenly spread functions whether all were compiled for a newer processor."""
+    starts = code.program.function_starts or [part.start for part in code.program.code]
+    sample = list(starts[:: len(starts) // _SAMPLED_FUNCTIONS + 1])
+    parts = {start: code.extent(start)[:_SEARCHED_BYTES] for start in sample}
+    suspects = dict(_suspects(code, parts.values(), code.architecture.lacking, _TRIES))
+    if not suspects:
+        return None
+    feature = max(suspects.values(), key=lambda feature: _rank(code, feature))
+    if not _may_dispatch(code):
+        groups = [(sample, 1, 0.5)]
+    elif (feature := code.architecture.pervasive_feature) in code.architecture.lacking:
+        # The code that talks to Python is never among the kernels that a test chooses from.
+        bindings = list(filter(code.calls_python, sample)) if code.program.module_entries else []
+        groups = [
+            (sample, _ENOUGH_FUNCTIONS, _NEARLY_ALL),
+            (bindings, _ENOUGH_BINDINGS, _NEARLY_ALL),
+        ]
+    else:
+        return None
+    for group, enough, share in groups:
+        newer = [start for start in group if start in suspects]
+        if len(newer) < enough:
+            continue
+        others = (parts[start] for start in group if start not in suspects)
+        older = (part for part in others if _has_superseded(code, part, feature))
+        older_count = len(list(islice(older, int(len(newer) * (1 - share) / share) + 1)))
+        if len(newer) >= share * (len(newer) + older_count):
+            return _confirmed(code, newer, older_count)
+    return None
+
+
+def _may_dispatch(code: Code) -> bool:
+    if any(map(_ASKS_FOR_PROCESSOR.search, set(code.program.imports.values()))):
+        return True
+    return any(tests_processor(code, part) for part in code.program.code)
+
+
+def _has_superseded(code: Code, part: range, feature: str) -> bool:
+    architecture, address = code.architecture, part.start
+    while address in part[:_DECODED_BYTES] and (batch := architecture.decode(address)):
+        if any(one.address in part and architecture.is_superseded(one, feature) for one in batch):
+            return True
+        address = batch[-1].address + batch[-1].size
+    return False
+
+
+def _confirmed(code: Code, newer: list[int], older_count: int) -> Baseline | None:
+    found = [
+        (-_rank(code, feature), start, address, feature)
+        for start in newer
+        for address, feature in _in_function(code, start).items()
+    ]
+    if not found:
+        return None
+    _, start, address, feature = min(found)
+    count = len({start for _, start, _, _ in found})
+    return Baseline(
+        Requirement(feature, code.described(address, [start])), count, count + older_count
+    )
