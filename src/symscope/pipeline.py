@@ -31,9 +31,10 @@ class Pipeline:
         self.inputs = Inputs(selection)
         self.analysed: list[Analysed] = []
 
-    def installs(self) -> Iterator[Install]:
+    def installs(self, reads_code: bool = True) -> Iterator[Install]:
         """Targets to installs: one for each machine, and each set of wheels that go together."""
         for install in self.inputs:
+            install.reads_code_ahead = reads_code
             self.analysed.append(summary_of(install))
             yield install
 

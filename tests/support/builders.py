@@ -47,6 +47,10 @@ exports:
 """
 
 
+def _is_for_compiler(flag):
+    return str(flag).startswith(("-O", "-march=", "-mavx")) or flag == "-g"
+
+
 @dataclass(frozen=True)
 class Built:
     member: str  # its place below site-packages
@@ -151,8 +155,8 @@ class MacOS(Builder):
         system = output.parent / "libSystem.tbd"
         system.write_text(SYSTEM_STUB)
         target = f"--target={self.arch}-apple-macos{minimum}"
-        compiling = ["-fno-stack-protector", *({"-g"} & set(flags))]
-        flags = [flag for flag in flags if flag != "-g"]
+        compiling = ["-fno-stack-protector", *filter(_is_for_compiler, flags)]
+        flags = [flag for flag in flags if not _is_for_compiler(flag)]
         run(tool("clang"), target, *compiling, "-c", file, "-o", file.with_suffix(".o"))
         kind = (
             []
@@ -173,9 +177,13 @@ class MacOS(Builder):
 
 
 class Windows(Builder):
-    platform_tag = "win_amd64"
-    module_suffix = f".cp{PYTHON}-win_amd64.pyd"
     module_source = WINDOWS_MODULE
+
+    def __init__(self, folder, arch="x86_64"):
+        super().__init__(folder)
+        self.arch = arch
+        self.platform_tag = "win_amd64" if arch == "x86_64" else f"win_{arch}"
+        self.module_suffix = f".cp{PYTHON}-{self.platform_tag}.pyd"
 
     def _link(self, file, output, needs=(), flags=(), version=None):
         if version:
@@ -183,11 +191,13 @@ class Windows(Builder):
             script.write_text(f"1 VERSIONINFO FILEVERSION {version} {{}}")
             run(tool("llvm-rc"), "/no-preprocess", script.name, cwd=script.parent)
             flags = [*flags, file.with_suffix(".res")]
-        target = "--target=x86_64-pc-windows-msvc"
-        run(tool("clang"), target, "-c", file, "-o", file.with_suffix(".obj"))
+        compiling = [f"--target={self.arch}-pc-windows-msvc", *filter(_is_for_compiler, flags)]
+        flags = [flag for flag in flags if not _is_for_compiler(flag)]
+        entry = [] if any(str(flag).startswith("/entry:") for flag in flags) else ["/noentry"]
+        run(tool("clang"), *compiling, "-c", file, "-o", file.with_suffix(".obj"))
         run(
             tool("lld-link"),
-            *("/dll", "/noentry", "/nodefaultlib", "/opt:noref", f"/out:{output}"),
+            *("/dll", *entry, "/nodefaultlib", "/opt:noref", f"/out:{output}"),
             f"/implib:{output.with_suffix('.lib')}",
             *(file.with_suffix(".obj"), *(need.path.with_suffix(".lib") for need in needs), *flags),
         )

@@ -88,6 +88,12 @@ target_options = _together(
     with_option("Installed too. Only faults that affect a target are reported."),
     requirement_option,
     click.option("--deps", is_flag=True, help="Also download the dependencies, as --with."),
+    click.option(
+        "--cpu",
+        metavar="LEVEL",
+        help="The processor, such as x86-64-v3 or armv8.2-a.  [default: the host's for its own "
+        "environment, else x86-64-v2, armv8-a or apple-m1]",
+    ),
     click.option("--sysroot", metavar="DIR", help="The system libraries of a foreign environment."),
     _project_options,
     machine_options,

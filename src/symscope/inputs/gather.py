@@ -33,6 +33,7 @@ from symscope.inputs.setting import Setting
 from symscope.inputs.targets import Selection, sort_targets
 from symscope.inputs.targets.model import Wanted
 from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
+from symscope.platforms.processors import parse_processor
 
 
 class Plan(NamedTuple):
@@ -67,6 +68,7 @@ class Inputs:
             Reader(cache_dir() / "facts" if selection.cache else None),
             os.path.abspath(selection.sysroot) if selection.sysroot else None,
             has_fixed_floor=any(platform.release for platform in platforms),
+            processor=parse_processor(selection.cpu) if selection.cpu else None,
         )
         self._choice = Choice(self._setting, platforms, python)
         self._rooted: list[Rooted] = []
@@ -76,11 +78,14 @@ class Inputs:
             self._settle_environment(named)
 
     def __iter__(self) -> Iterator[Install]:
-        is_empty = True
+        is_empty, named, archs = True, self._setting.processor, set[str]()
         for install in chain(self._installs(), *map(self._installs_apart, self.targets.apart)):
             is_empty = False
             _refuse_inert_targets(install)
+            archs.add(install.machine.platform.arch)
             yield install
+        if named and archs and named.arch not in archs:
+            raise InputError(f"--cpu {named} is no processor for {' or '.join(sorted(archs))}")
         if is_empty and self.targets.unreadable:
             raise InputError("\n".join(map(str, self.targets.unreadable)))
 

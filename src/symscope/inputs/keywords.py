@@ -32,6 +32,7 @@ class Options(MachineOptions, total=False):
     requirements: Targets
     deps: bool
     sysroot: Target | None
+    cpu: str | None
     extras: str | Iterable[str]
     groups: str | Iterable[str]
     all_extras: bool
@@ -52,6 +53,7 @@ def selection_of(targets: Targets, options: Options) -> Selection:
         platform=options.get("platform"),
         python=os.fspath(python) if python else None,
         sysroot=os.fspath(sysroot) if sysroot else None,
+        cpu=options.get("cpu"),
         index=IndexOptions(
             options.get("index_url"),
             strings(options.get("extra_index_urls", ())),

@@ -19,6 +19,7 @@ from symscope.inputs.install.wheel import Wheel
 from symscope.inputs.rooted import Rooted
 from symscope.inputs.targets import Targets
 from symscope.platforms.machine import Machine, System, host_platform
+from symscope.platforms.processors import Processor, default_processor, host_processor
 
 _LIBRARY_PATH = {
     System.GLIBC: "LD_LIBRARY_PATH",
@@ -37,6 +38,7 @@ class Setting:
     has_fixed_floor: bool
     # The installed packages that answer a requirement, and whether each is only a companion.
     stand_ins: dict[str, bool] = field(default_factory=dict)
+    processor: Processor | None = None  # from --cpu
     rooted: Rooted | None = None  # the Python of an image or a root folder
 
     def layout(self, machine: Machine, wheels: Sequence[Wheel]) -> Layout:
@@ -70,6 +72,7 @@ class Setting:
             self.reader,
             has_real_system=uses_host or bool(self.sysroot),
             is_environment=targets.environment is not None,
+            processor=self._processor(machine, is_hosts=uses_host and not self.rooted),
             has_fixed_floor=self.has_fixed_floor,
             stand_ins=tuple(sorted(self.stand_ins)),
             downloads_by_name=targets.downloads_by_name,
@@ -97,6 +100,12 @@ class Setting:
         is_host = machine.platform.without_release() == host_platform().without_release()
         is_given = self.sysroot or self.has_fixed_floor
         return (self.targets.is_on_disk or is_local_build) and is_host and not is_given
+
+    def _processor(self, machine: Machine, is_hosts: bool) -> Processor | None:
+        """`--cpu` is for its own architecture. The others of a wheelhouse keep their defaults."""
+        if self.processor and self.processor.arch == machine.platform.arch:
+            return self.processor
+        return host_processor() if is_hosts else default_processor(machine.platform)
 
     def _disk_layout(self, machine: Machine) -> Layout:
         targets, environment = self.targets, self.targets.environment

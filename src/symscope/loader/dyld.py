@@ -86,18 +86,19 @@ class Dyld(Process):
     def _find(self, need: Need, asker: Loaded | None, load: Load) -> Edge:
         name = need.name
         is_bare = asker is None and "/" not in name
+        caller = asker or load.request.caller or self.main
         key = _RPATH + name if is_bare else name
         is_absolute = name.startswith("/") and (asker or not self.world.install.library_path)
         if (key.startswith(_RPATH) or is_absolute) and (known := self._reuse(need, key)):
             return known
         tried: list[Tried] = []
         found = None
-        for place in self._places(name, asker or self.main, is_dlopen=asker is None):
+        for place in self._places(name, caller, is_dlopen=asker is None):
             if known := self._reuse(need, place.path):
                 return known._replace(place=place, tried=tuple(tried))
             if found := self._look_at(place, asker, tried):
                 break
-        return self._settle(need, asker, found, tried, load)
+        return self._settle(need, asker or load.request.caller, found, tried, load)
 
     def _look_at(
         self, place: SearchedPath, asker: Loaded | None, tried: list[Tried]

@@ -55,7 +55,7 @@ class ElfProcess(Process):
     def open(self, request: Request) -> Load:
         load = Load(request, made_global=self.made_global)
         self._lasting_names = []
-        load.root = self._find(Need(request.name), None, load)
+        load.root = self._find(Need(request.name), request.caller, load)
         search_list = self._load_dependencies(load.root.target, load)
         self._relocate(load, search_list)
         if request.mode.is_global:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from symscope.binary.model import Image, Need, References, Trait, VersionNeed
 from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.model import Binary
+from symscope.machine_code.facts import may_open_libraries
 from symscope.startup.steps import Line, Mode
 
 
@@ -54,6 +55,10 @@ class Library:
     @cached_property
     def is_promised(self) -> bool:
         return self.binary is None and not self.is_placeholder
+
+    @cached_property
+    def may_open_libraries(self) -> bool:
+        return bool(self.owner) and may_open_libraries(self.image)
 
     @cached_property
     def exported(self) -> frozenset[bytes]:
@@ -220,6 +225,7 @@ class Loaded:
 class Purpose(StrEnum):
     MODULE = auto()
     CTYPES = auto()
+    NATIVE = auto()  # dlopen or LoadLibrary in a binary's own code
     PLUG_IN = auto()
     PROGRAM = auto()
 
@@ -233,6 +239,8 @@ class Request(NamedTuple):
     line: Line | None = None
     guard: Line | None = None  # the `try` or the unknown condition around it
     from_system: bool = False  # as in `OpenLibrary`
+    caller: Loaded | None = None  # the binary whose own code asks
+    is_conditional: bool = False  # under a condition that could not be decided
 
 
 class MissingLibrary(NamedTuple):

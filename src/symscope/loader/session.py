@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from symscope.binary.model import Need
 from symscope.inputs.install.distribution import Distribution
-from symscope.loader import made_up
+from symscope.loader import made_up, native_opens
 from symscope.loader.contracts import Contracts
 from symscope.loader.dyld import Dyld
 from symscope.loader.forkable import ForkableDict
@@ -225,9 +225,8 @@ class Session:
         is_module = isinstance(step, steps.LoadExtension)
         purpose = Purpose.MODULE if is_module else Purpose.CTYPES
         from_system = isinstance(step, steps.OpenLibrary) and step.from_system
-        load = self.process.open(
-            Request(name, purpose, sure_mode, owner, imported, line, self._try, from_system)
-        )
+        request = Request(name, purpose, sure_mode, owner, imported, line, self._try, from_system)
+        load = self.process.open(request._replace(is_conditional=bool(self._condition)))
         opened = load.root.target
         if isinstance(step, steps.LoadExtension) and load.root.place:
             load.faults += self._contracts.faults_of(opened, step.module)
@@ -237,7 +236,8 @@ class Session:
         self._record(load)
         if load.faults:
             self._report_limited_condition()
-        if before and (load.fails or not load.root.place):
+        is_stopped = not self._open_from_code(load)
+        if before and (is_stopped or load.fails or not load.root.place):
             self.process = before.after_failure(self.process)
             return False
         if self._condition and sure_mode != mode:
@@ -245,6 +245,20 @@ class Session:
             self.process.perhaps_global.update(dict.fromkeys(libraries, self._condition.line))
         own_imports = self._contracts.imports_of(opened) if is_module and load.root.place else ()
         return all(self._import(module, line, opened) for module in own_imports)
+
+    def _open_from_code(self, load: Load) -> bool:
+        """Follow the loads that a load's own code makes. False if one that it needs fails."""
+        works, pending = True, [load]
+        for done in pending:
+            for request, opened in native_opens.at_load(self.process.world.install, done):
+                before = None if opened.is_needed_at_load else self.process.fork()
+                inner = self.process.open(request)
+                if before and (inner.fails or not inner.root.place):
+                    self.process = before.after_failure(self.process)
+                else:
+                    pending.append(self._record(inner))
+                    works &= not inner.fails
+        return works
 
     def _without_doubtful_global(self, mode: Mode) -> Mode:
         is_linux = self.process.world.platform.is_linux

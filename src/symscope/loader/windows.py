@@ -64,7 +64,7 @@ class Windows(Process):
             refusal = Tried(SearchedPath(request.name, Via.PATH), Verdict.NOT_A_LIBRARY)
             load.root = self._settle(Need(request.name), None, None, [refusal], load)
         else:
-            load.root = self._find(Need(request.name), None, load)
+            load.root = self._find(Need(request.name), request.caller, load)
         if load.added:
             self._load_imports(load.root.target, load)
         return load

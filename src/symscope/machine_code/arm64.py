@@ -69,9 +69,12 @@ class Arm64(Arm64Bytes):
         elif mnemonic in _COMPARES:
             state.compared = _comparison(mnemonic, operands, state)
         elif len(operands) > 1:
-            result = state.registers[_name(operands[0])] = _computed(mnemonic, operands, state)
-            if mnemonic in _SETS_FLAGS:
+            result = _computed(mnemonic, operands, state)
+            if mnemonic == "subs" and len(operands) > 2:  # unoptimised code compares this way
+                state.compared = _comparison("cmp", operands[1:], state)
+            elif mnemonic in _SETS_FLAGS:
                 state.compared = Condition(result, Test.OTHER)
+            state.registers[_name(operands[0])] = result
         return None
 
     def effects_of(self, mode: Value | None, step: Step) -> list[Effect]:

@@ -3,9 +3,14 @@
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
+from symscope.binary.model import Image
+
 # The functions that lead to an instruction, from the first that is called at load. Each is a
 # symbol, or an address such as b"0x1f40" if the file is stripped.
 Route = tuple[bytes, ...]
+
+NO_DISASSEMBLER = "the disassembler, capstone, is not installed"
+OPENERS = frozenset(b"dlopen LoadLibraryA LoadLibraryW LoadLibraryExA LoadLibraryExW".split())
 
 
 class Instruction(NamedTuple):
@@ -72,3 +77,8 @@ class CodeFacts(NamedTuple):
     mode_changes: tuple[ModeChange, ...] = ()
     opens: tuple[Open, ...] = ()
     unread: str | None = None  # why the reading stopped short
+
+
+def may_open_libraries(image: Image) -> bool:
+    names = [image.raw_name(name) for name in OPENERS]
+    return any(not group.names.isdisjoint(names) for group in image.references)

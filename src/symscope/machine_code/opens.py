@@ -8,12 +8,11 @@ from typing import NamedTuple
 from symscope.binary.model import Format, text
 from symscope.machine_code.at_load import AtLoad
 from symscope.machine_code.entries import address_in
-from symscope.machine_code.facts import Open, Reaction
+from symscope.machine_code.facts import OPENERS, Open, Reaction
 from symscope.machine_code.functions import Call, Callee, Code, Function
 from symscope.machine_code.reactions import reaction_to_null
 from symscope.machine_code.values import Origin, Value, number_of
 
-OPENERS = frozenset(b"dlopen LoadLibraryA LoadLibraryW LoadLibraryExA LoadLibraryExW".split())
 _RTLD_LAZY = 1
 _RTLD_GLOBAL = {Format.ELF: 0x100, Format.MACHO: 8}
 _NAME = re.compile(rb"[\w@$/\\:.+ -]{2,255}")
@@ -45,8 +44,9 @@ def opens(at_load: AtLoad) -> Iterator[Open]:
             if name := _name(code, value, opener.is_wide):
                 yield _open(at_load, function, address, name, flags, reaction)
             elif value and value.origin is Origin.ARGUMENT and value.number < len(call.arguments):
+                wrapper = _Opener(value.number, opener.is_wide, flags, reaction)
                 if function.start not in openers and len(openers) < _MOST_WRAPPERS:
-                    openers[function.start] = _Opener(value.number, opener.is_wide, flags, reaction)
+                    openers[function.start] = wrapper
                     pending.append(function.start)
 
 

@@ -16,7 +16,7 @@ _SAMPLED_FUNCTIONS = 256
 _SEARCHED_BYTES, _DECODED_BYTES = 8 << 10, 1 << 10  # of each
 _TRIES = 8  # of the places in each that may hold a newer instruction
 # In a file that tests the processor, kernels may be most of the code, but not nearly all.
-_NEARLY_ALL, _ENOUGH_FUNCTIONS, _ENOUGH_BINDINGS = 0.9, 20, 5
+_NEARLY_ALL, _ENOUGH_FUNCTIONS, _ENOUGH_BINDINGS = 0.96, 20, 5
 _ASKS_FOR_PROCESSOR = re.compile(
     rb"(?i)getauxval|sysctl|IsProcessorFeaturePresent|elf_aux_info"
     rb"|cpu_?(id|info|model|feature|flags|caps?\b|supports|has|detect|isa)|ia32cap|armcap"
@@ -36,8 +36,7 @@ def _suspects(
 
 
 def may_lack_any(code: Code) -> bool:
-    search = partial(code.architecture.may_lack, features=code.architecture.lacking)
-    return not code.is_small or any(code.find(search, code.program.code))
+    return not code.is_small or any(_suspects(code, code.program.code, code.architecture.lacking))
 
 
 def _in_function(code: Code, start: int) -> dict[int, str]:

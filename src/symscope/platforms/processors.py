@@ -3,7 +3,7 @@
 import re
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,9 +15,10 @@ from symscope.platforms.machine import Platform, System, host_platform
 class Processor:
     name: str
     arch: str
-    features: tuple[str, ...] = field(default=())
+    features: tuple[str, ...]
     qemu: str | None = None  # the nearest model that qemu emulates
     is_host: bool = False
+    is_assumed: bool = False  # the platform's default, which nobody named
 
     def __str__(self) -> str:
         return "this machine's processor" if self.is_host else self.name
@@ -37,7 +38,7 @@ X86_LEVELS = _family(
     "x86_64",
     ("x86-64", "", "qemu64,-pni,-cx16,-lahf-lm"),
     ("x86-64-v2", "SSE3 SSSE3 SSE4.1 SSE4.2 POPCNT CMPXCHG16B", "Nehalem"),
-    ("x86-64-v3", "AVX AVX2 FMA F16C BMI1 BMI2 MOVBE AES PCLMUL RDRAND", "Haswell"),
+    ("x86-64-v3", "AVX AVX2 FMA F16C BMI1 BMI2 MOVBE AES PCLMUL RDRAND", "Haswell,check=off"),
     ("x86-64-v4", "AVX-512 ADX RDSEED", None),
 )
 _ARM_LEVELS = _family(
@@ -119,9 +120,9 @@ def parse_processor(text: str) -> Processor:
 
 def default_processor(platform: Platform) -> Processor | None:
     """What a wheel for a platform may expect. None where instructions are not read."""
-    if platform.arch == "arm64":
-        return _APPLE_M1 if platform.system is System.MACOS else _ARM_LEVELS[0]
-    return X86_LEVELS[1] if platform.arch == "x86_64" else None
+    arm = _APPLE_M1 if platform.system is System.MACOS else _ARM_LEVELS[0]
+    found = {"arm64": arm, "x86_64": X86_LEVELS[1]}.get(platform.arch)
+    return found and replace(found, is_assumed=True)
 
 
 @cache

@@ -60,10 +60,15 @@ class PeProgram(Program):
 
     @cached_property
     def _ends(self) -> Sequence[int]:
-        return [] if self._file.arch == "arm64" else self._unwind_entries[1::3]
+        return self._unwind_entries[1::3]
 
     def function_size(self, start: int) -> int:
         around = self.function_around(start)
+        if self._file.arch == "arm64":
+            # The number of instructions is packed into the entry, or else begins its unwind data.
+            row = 2 * bisect_right(self.function_starts, start) - 1
+            info = self._unwind_entries[row] if 0 < row < len(self._unwind_entries) else 0
+            return len(around[: 4 * (info >> 2 & 0x7FF if info & 3 else self.word(info) & 0x3FFFF)])
         last = bisect_right(self._ends, around.stop)
         return len(around[: max(self._ends[last - 1] - start, 0)] if last else around)
 

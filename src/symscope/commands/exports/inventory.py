@@ -32,7 +32,7 @@ class TargetBinaries:
         self._foreign: dict[str, Image] = {}
 
     def __iter__(self) -> Iterator[tuple[Install, dict[Binary, Image]]]:
-        for install in self._pipeline.installs():
+        for install in self._pipeline.installs(reads_code=False):
             yield install, dict(self._images(install))
 
     def _images(self, install: Install) -> Iterator[tuple[Binary, Image]]:

@@ -95,7 +95,7 @@ def _read(
         for wheel in pipeline.inputs.targets.wheels:
             if output_dir and not wheel.companion:
                 destination(wheel.path, output_dir)  # refuses a clash before the work
-        for install in pipeline.installs():
+        for install in pipeline.installs(reads_code=False):
             found += surveys(install, identifier, sources)
             reading.findings.extend(_damaged_binaries(install))
         gaps = input_gaps.report(pipeline.inputs)

@@ -38,7 +38,7 @@ def native_backtrace(
         # Folders are named by the inputs, and a line break would start a gdb command.
         folders = ":".join(folder for folder in library_folders if folder.isprintable())
         steps = (
-            f"set sysroot {launcher.sysroot}",
+            f"set sysroot {launcher.sysroot or '/'}",
             f"set solib-search-path {folders}",
             f"target remote {socket}",
             "continue",

@@ -10,6 +10,7 @@ from symscope.loader.model import Edge, Load, Loaded, Purpose, SearchedPath, Via
 _KINDS = {
     Purpose.MODULE: "module",
     Purpose.CTYPES: "ctypes",
+    Purpose.NATIVE: "dlopen",
     Purpose.PLUG_IN: "plug-in",
     Purpose.PROGRAM: "program",
 }

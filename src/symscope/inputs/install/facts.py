@@ -1,8 +1,9 @@
 """What binaries hold. Each kind of fact is read when it is first asked for, and then cached."""
 
 import os
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from symscope.binary.read import SNIFF_LENGTH, looks_native, read_images
 from symscope.binary.source import Buffer, MalformedBinary
 from symscope.cache import entries
 from symscope.inputs.install.files import LARGEST_IN_MEMORY, READ_ERRORS, File, WheelMember
+from symscope.machine_code import facts as code_facts
 
 # Below this, reading a file again is as quick as reading its cached facts.
 _SMALLEST_CACHED = 64 << 10
@@ -20,6 +22,7 @@ _MOST_THREADS = 4
 T = TypeVar("T")
 # A kind of fact is a module-level function from a file's content to plain data.
 FactKind = Callable[[Buffer], T]
+Ahead = Callable[[File, tuple[Image, ...]], Iterable[FactKind[Any]]]
 
 
 class Tables(NamedTuple):
@@ -40,51 +43,65 @@ class Reader:
     def ask(self, file: File, kind: FactKind[T]) -> T | None:
         """One fact about a file, or None if the part that would tell is damaged."""
         if (file, kind) not in self._facts:
-            self._facts[file, kind] = None
-            with suppress(MalformedBinary, *READ_ERRORS):
-                self._facts[file, kind] = self._cached_or_read(file, kind)
+            with ExitStack() as opened:
+                self._ask(file, kind, lambda: opened.enter_context(file.mapped()))
         fact: T | None = self._facts[file, kind]
         return fact
 
-    def read(self, file: File) -> Tables:
+    def _ask(self, file: File, kind: FactKind[Any], content: Callable[[], Buffer]) -> None:
+        self._facts[file, kind] = None
+        with suppress(MalformedBinary, *READ_ERRORS):
+            self._facts[file, kind] = self._cached_or_read(file, kind, content)
+
+    def read(self, file: File, ahead: Ahead | None = None) -> Tables:
+        """`ahead` names the facts to read too, so that a wheel's member is inflated only once."""
         if file not in self._tables:
-            self._tables[file] = self._read_tables(file)
+            self._tables[file] = self._read_tables(file, ahead)
         return self._tables[file]
 
-    def read_all(self, files: Collection[File]) -> None:
+    def read_all(self, files: Collection[File], ahead: Ahead | None = None) -> None:
         """As `read` of each, with a thread to each large wheel member: zlib releases the GIL."""
         large = [f for f in files if isinstance(f, WheelMember) and f.size > LARGEST_IN_MEMORY]
+        read = partial(self.read, ahead=ahead)
         if not large:
+            for file in files:
+                read(file)
             return
         from concurrent.futures import ThreadPoolExecutor  # slow to import
 
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
         try:
-            pending = pool.map(self.read, sorted(large, key=lambda member: -member.size))
+            pending = pool.map(read, sorted(large, key=lambda member: -member.size))
             for file in {*files}.difference(large):
-                self.read(file)
+                read(file)
             list(pending)
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _read_tables(self, file: File) -> Tables:
+    def _read_tables(self, file: File, ahead: Ahead | None) -> Tables:
         try:
-            is_native = looks_native(file.read(SNIFF_LENGTH))
-            return Tables(self._cached_or_read(file, read_images) if is_native else ())
+            if not looks_native(file.read(SNIFF_LENGTH)):
+                return Tables()
+            with ExitStack() as opened:
+                content = cache(lambda: opened.enter_context(file.mapped()))
+                images = self._cached_or_read(file, read_images, content)
+                is_inflated = content.cache_info().currsize and isinstance(file, WheelMember)
+                for kind in ahead(file, images) if ahead and is_inflated else ():
+                    self._ask(file, kind, content)
+            return Tables(images)
         except MalformedBinary as error:
             return Tables(error=str(error))
         except READ_ERRORS as error:
             return Tables(error=getattr(error, "strerror", None) or str(error))
 
-    def _cached_or_read(self, file: File, kind: FactKind[T]) -> T:
+    def _cached_or_read(self, file: File, kind: FactKind[T], content: Callable[[], Buffer]) -> T:
         entry = None
         if self.cache_folder and file.size >= _SMALLEST_CACHED:
             entry = self.cache_folder / entries.key(kind.__module__, kind.__qualname__, file.stamp)
-            if stored := entries.load(entry, model):
+            if stored := entries.load(entry, model, code_facts):
                 known: T = stored[0]
                 return known
-        with file.mapped() as content:
-            fact = kind(content)
+        fact = kind(content())
         if entry:
             entries.store(entry, [fact])
         return fact

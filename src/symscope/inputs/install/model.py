@@ -15,7 +15,9 @@ from symscope.inputs.install.facts import FactKind, Reader, T
 from symscope.inputs.install.files import DiskFile, File
 from symscope.inputs.install.layout import Layout
 from symscope.inputs.install.tree import host_path, is_within
+from symscope.machine_code.facts import CodeFacts, may_open_libraries
 from symscope.platforms.machine import Machine, Release
+from symscope.platforms.processors import Processor
 from symscope.platforms.suffixes import extension_suffixes
 
 # Not worth opening. Should a loader ask for such a file, it is read all the same.
@@ -76,6 +78,10 @@ class Install:
     downloads_by_name: bool = True
     # The image or root folder that it is in, as the user typed it.
     root: str | None = None
+    # None on the architectures whose instructions are not read.
+    processor: Processor | None = None
+    # Whether to read a wheel's code along with its tables, which saves inflating it again.
+    reads_code_ahead: bool = True
     _by_real_path: dict[str, Binary] = field(default_factory=dict)
 
     @property
@@ -105,7 +111,14 @@ class Install:
     def binaries(self) -> dict[str, Binary]:
         """The installed files that are native code, or should be. A link shares its target's."""
         files = {path: file for path, file in self._candidates.items() if file}
-        self.reader.read_all(files.values())
+        owners = {file: self.layout.owners.get(path) for path, file in files.items()}
+
+        def ahead(file: File, images: tuple[Image, ...]) -> list[FactKind[CodeFacts]]:
+            owner, image = owners[file], self._fitting(images)
+            is_wanted = owner and image and (not owner.companion or may_open_libraries(image))
+            return self._code_kinds if is_wanted and self.reads_code_ahead else []
+
+        self.reader.read_all(files.values(), ahead)
         native = [p for p, f in files.items() if any(self.reader.read(f)) or _is_bad_copy(p, f)]
         found = {path: binary for path in native if (binary := self.binary_at(path))}
         return found | dict(self._dangling_modules(p for p in self._candidates if p not in files))
@@ -147,10 +160,24 @@ class Install:
         """A fact that the loader has no use for, such as what a binary's strings say."""
         return self.reader.ask(binary.file, kind)
 
+    @cached_property
+    def _code_kinds(self) -> list[FactKind[CodeFacts]]:
+        from symscope.machine_code.read import code_on  # slow to import
+
+        return [code_on(self.processor)] if self.processor else []
+
+    def code_of(self, binary: Binary) -> CodeFacts:
+        """What a binary's instructions do on this machine's processor."""
+        facts = (self.ask(binary, kind) for kind in self._code_kinds)
+        return next(facts, CodeFacts()) or CodeFacts(unread="one of its tables is damaged")
+
     def image_of(self, binary: Binary) -> Image | None:
         """The slice that this machine would load."""
+        return self._fitting(binary.images)
+
+    def _fitting(self, images: Iterable[Image]) -> Image | None:
         platform = self.machine.platform
-        for image in binary.images:
+        for image in images:
             fits = image.format is platform.binary_format and image.arch == platform.arch
             if fits and image.kind is not Kind.INERT:
                 return image

@@ -29,6 +29,7 @@ class Selection:
     platform: str | None = None
     python: str | None = None
     sysroot: str | None = None
+    cpu: str | None = None
     index: IndexOptions = field(default_factory=IndexOptions)
     cache: bool = True
     parts: Parts = field(default_factory=Parts)

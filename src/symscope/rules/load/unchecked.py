@@ -9,6 +9,7 @@ from symscope.findings.wording import count, leaf, listing, printable, release
 from symscope.loader.analysis import Analysis, Scenario
 from symscope.loader.model import Edge, MissingLibrary, Purpose, Source, Supplier, Via
 from symscope.platforms import python_api
+from symscope.rules.causes import code
 from symscope.rules.causes.failures import faults_of, place
 from symscope.rules.causes.flat_lookups import unlinked
 from symscope.startup.steps import Line
@@ -51,6 +52,7 @@ def unchecked(analysis: Analysis) -> Iterator[Unchecked]:
     yield from _behind_others_faults(analysis)
     yield from _beyond_limits(analysis)
     yield from _newer_python(analysis)
+    yield from code.unread(analysis)
     yield from _unknown_loads(analysis, {supplier.line for supplier in groups})
     yield from _not_given(analysis)
 

@@ -24,6 +24,7 @@ from symscope.inputs.install.tree import host_path, tree_path
 from symscope.inputs.keywords import Options, Targets, selection_of
 from symscope.inputs.targets import Selection, sort_targets
 from symscope.platforms.machine import parse_platform
+from symscope.platforms.processors import parse_processor
 
 
 class JobPlan:
@@ -33,6 +34,8 @@ class JobPlan:
         selection = selection_of(targets, options)
         if selection.platform:
             parse_platform(selection.platform)
+        if selection.cpu:
+            parse_processor(selection.cpu)
         if selection.sysroot and not os.path.isdir(selection.sysroot):
             raise InputError(f"--sysroot {selection.sysroot}: no such folder")
         if unreadable := sort_targets(Selection(companions=selection.companions)).unreadable:
@@ -53,6 +56,7 @@ class JobPlan:
             imports=(imports,) if isinstance(imports, str) else tuple(imports),
             deps=selection.deps,
             platform=selection.platform,
+            cpu=selection.cpu,
             python=selection.python and _absolute(selection.python),
             sysroot=selection.sysroot and _absolute(selection.sysroot),
             index_url=selection.index.index_url and _absolute(selection.index.index_url),
