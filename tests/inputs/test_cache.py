@@ -51,8 +51,8 @@ def test_a_rebuilt_file_of_the_same_size_and_time_is_read_again(linux, tmp_path,
 )
 def test_a_damaged_entry_changes_nothing(large, cache, damage):
     first = symscope.check(large)
-    facts, result = (cache / "facts").iterdir()
-    for entry in (facts, result):
+    tables, code, result = (cache / "facts").iterdir()
+    for entry in (tables, code, result):
         entry.write_bytes(damage(entry.read_bytes()))
 
     assert symscope.check(large) == first
