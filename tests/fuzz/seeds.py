@@ -219,7 +219,7 @@ def requirements(folder):
     )
     pipenv = {"default": {"a": {"version": "==1", "markers": "os_name == 'a'"}}}
     yield bundle({"Pipfile.lock": json.dumps(pipenv)})
-    yield bundle({"snapshot.json": (TESTS / "releases/snapshot-v1.json").read_bytes()})
+    yield bundle({"snapshot.json": (TESTS / "commands/diff/snapshot-v1.json").read_bytes()})
     yield bundle(
         {
             "page.html": (
