@@ -20,6 +20,7 @@ import symscope
 # Run by the environment's own Python, so that the list owes nothing to symscope.
 _LIST = r"""
 import importlib.machinery, importlib.metadata, json, re
+aside = re.compile(r"(^|\.)(_|(tests?|examples?|docs?|benchmarks?|setup)\b)")
 found = {}
 for dist in importlib.metadata.distributions():
     files = [str(file) for file in dist.files or ()]
@@ -28,14 +29,16 @@ for dist in importlib.metadata.distributions():
     for file in files:
         stem, dot, suffix = file.rpartition("/")[2].partition(".")
         name = file[: -len(dot + suffix) or None].replace("/", ".").removesuffix(".__init__")
-        is_public = not re.search(r"(^|\.)(_|(tests?|examples?|docs?|benchmarks?)\b|lib.)", name)
+        is_public = not aside.search(name)
         if dot + suffix in suffixes and is_public and all(map(str.isidentifier, name.split("."))):
             own[name] = suffix != "py" and _exports(dist.locate_file(file), stem)
     above = lambda name: (name[:at] for at, c in enumerate(name) if c == ".")
     tops = [name for name in own if not any(parent in own for parent in above(name))]
     plain = lambda name: re.sub(r"[-_.]", "", name.lower())
     main = [top for top in tops if plain(top) == plain(dist.name)] or tops
-    found[dist.name] = [sorted(main), sorted(n for n in own if own[n] and n not in main)]
+    is_inner = lambda name: len(set(name.split("."))) == 1  # `cv2.cv2`, which its package renames
+    native = [name for name in own if own[name] and name not in main and not is_inner(name)]
+    found[dist.name] = [sorted(main), sorted(native)]
 print(json.dumps(found))
 """
 _EXPORTS = """

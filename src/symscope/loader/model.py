@@ -284,6 +284,7 @@ class Breach(NamedTuple):
     term: str  # which of a framework's terms
     provider: Distribution | None
     details: tuple[str, ...] = ()
+    is_import_error: bool = True  # otherwise `except ImportError` lets it through
 
 
 class BrokenContract(NamedTuple):

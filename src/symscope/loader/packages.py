@@ -1,7 +1,7 @@
 """What there is to import in each distribution, and sessions that have imported it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 
 from packaging.utils import canonicalize_name
@@ -13,7 +13,7 @@ from symscope.loader.session import Session
 from symscope.loader.system_search import SystemSearch
 from symscope.loader.world import World
 from symscope.startup import Startup
-from symscope.startup.finder import lineage
+from symscope.startup.finder import STANDARD_LIBRARY, lineage
 from symscope.startup.module_index import is_test_or_example
 
 _MODULE_MAKERS = (b"PyModule_Create2", b"PyModuleDef_Init")
@@ -116,15 +116,25 @@ class Packages:
         tops = self.startup.top_modules(distribution)
         return [top for top in tops if canonicalize_name(top) == distribution.name] or tops
 
+    def users_of_dropped_modules(self) -> Iterator[Distribution]:
+        """Those that may import what Python or setuptools no longer has."""
+        finder = self.startup.finder
+        dropped = [*filter(finder.is_removed, sorted(STANDARD_LIBRARY))]
+        for module in dropped if finder.find("pkg_resources") else [*dropped, "pkg_resources"]:
+            yield from self.startup.owners_importing(module)
+
     def dependents(self, broken: Collection[Distribution]) -> list[Distribution]:
-        """The installed packages that require one of these, however indirectly."""
+        """The installed packages that require or import one of these, however indirectly."""
         install, users = self.install, defaultdict(list)
         for distribution in install.layout.distributions.values():
             for name in distribution.dependencies(install.machine):
                 users[name].append(distribution)
         found, listed = list(broken), set(broken)
         for distribution in found:
-            found += (new := [user for user in users[distribution.name] if user not in listed])
+            tops = self.main_modules(distribution)
+            importing = (owner for top in tops for owner in self.startup.owners_importing(top))
+            near = dict.fromkeys([*users[distribution.name], *importing])
+            found += (new := [user for user in near if user not in listed])
             listed.update(new)
         return found[len(broken) :]
 

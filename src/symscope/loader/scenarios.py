@@ -109,6 +109,7 @@ class _Planner:
                 if d.dependencies(install.machine).keys() - layout.distributions.keys()
             )
             suspects = {*subjects, *layout.deleted.values(), *lacking}
+            suspects.update(self._packages.users_of_dropped_modules())
         for distribution in layout.distributions.values():
             if distribution in suspects and distribution in asked:
                 self._try_main_modules_of(distribution)
@@ -150,7 +151,8 @@ class _Planner:
             session = self._judge.best_route(module)
             self._add(_scenario(session, is_plain=True))
             # A private module that nothing leads to is mostly another system's.
-            if "._" not in module or module in self._packages.leading_to_extensions:
+            is_private = "._" in module or ".testing." in module
+            if not is_private or module in self._packages.leading_to_extensions:
                 self.analysis.unknown_loads |= session.unknown_loads
             faults = self._new_faults(session)
             self._note(self._judge.alone(distribution, load) for load in faults)

@@ -15,7 +15,17 @@ from symscope.loader.contracts import Contracts
 from symscope.loader.dyld import Dyld
 from symscope.loader.forkable import ForkableDict
 from symscope.loader.glibc import Glibc
-from symscope.loader.model import Edge, Library, Load, Loaded, MissingModule, Purpose, Request
+from symscope.loader.model import (
+    BrokenContract,
+    Edge,
+    Fault,
+    Library,
+    Load,
+    Loaded,
+    MissingModule,
+    Purpose,
+    Request,
+)
 from symscope.loader.musl import Musl
 from symscope.loader.process import Process
 from symscope.loader.windows import Windows
@@ -37,6 +47,10 @@ _DEEPEST_IMPORT = 120
 
 def start_process(world: World, program: Library | None = None) -> Process:
     return _LOADERS[world.platform.system](world, program)
+
+
+def _escapes(fault: Fault) -> bool:
+    return isinstance(fault, BrokenContract) and not fault.breach.is_import_error
 
 
 class Session:
@@ -61,6 +75,7 @@ class Session:
         self._failed = ForkableDict[str, int]()  # with how many libraries were loaded at the time
         self._dlopen_modes = [Mode()]
         self._try: Line | None = None
+        self._catches_all = False
         self._condition: steps.Maybe | None = None
         self._depth = 0
         self.run(startup.site_steps())
@@ -130,7 +145,8 @@ class Session:
             case steps.Attempt(reraises=True):
                 return self.run(step.body)
             case steps.Attempt():
-                with self._setting("_try", step.line):
+                catches_all = self._catches_all or step.catches_all
+                with self._setting("_try", step.line), self._setting("_catches_all", catches_all):
                     is_done = self.run(step.body)
                 return is_done or self.run(step.fallback)
             case steps.Maybe():
@@ -230,6 +246,8 @@ class Session:
         opened = load.root.target
         if isinstance(step, steps.LoadExtension) and load.root.place:
             load.faults += self._contracts.faults_of(opened, step.module)
+            if not (self._catches_all or self._condition) and any(map(_escapes, load.faults)):
+                load.request, before = load.request._replace(guard=None), None
         if before and mode.only_if_loaded and (load.added or not load.root.place):
             self.process = before
             return not self._try

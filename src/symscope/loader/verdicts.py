@@ -11,6 +11,7 @@ from symscope.loader.absent import absent_requirement, usual_supplier
 from symscope.loader.analysis import Failure, Impact
 from symscope.loader.contracts.operators import operator_user
 from symscope.loader.model import (
+    BrokenContract,
     Fault,
     Load,
     MissingLibrary,
@@ -133,7 +134,20 @@ class Judge:
             return Failure(load, self._impact_on_binding(load))
         if guard := request.guard or self._guard_of_all_importers(load):
             return self._caught(load, guard)
-        return Failure(load, Impact.OPTIONAL if self._lacks_an_option(load) else Impact.CERTAIN)
+        is_optional = self._lacks_an_option(load) or self._is_unused_alternative(load)
+        return Failure(load, Impact.OPTIONAL if is_optional else Impact.CERTAIN)
+
+    def _is_unused_alternative(self, load: Load) -> bool:
+        """A private module that no import leads to, such as one that is only for NumPy 2."""
+        imported, packages = load.request.imported or "", self._packages
+        is_about_others = all(isinstance(f, BrokenContract) for f in load.faults)
+        if not (
+            is_about_others and imported.rpartition(".")[2].startswith("_") and "." in imported
+        ):
+            return False
+        importers = (i.module for i in packages.startup.importers(imported) if not i.deferred)
+        routes = (packages.alone(importer) for importer in importers)
+        return not any(self._fails(route, load.request.name) for route in routes)
 
     def _caught(self, load: Load, guard: Line) -> Failure:
         packages, module = self._packages, load.request.imported
@@ -155,9 +169,11 @@ class Judge:
             is_guarded = importers and all(importer.guarded for importer in importers)
             return Impact.CAUGHT if is_guarded else Impact.CERTAIN
         is_own = missing.module.partition(".")[0] == imported.partition(".")[0]
-        is_required = missing.asker or (
-            request.owner and absent_requirement(install, request.owner, missing.module)
-        )
+        is_required = request.owner and absent_requirement(install, request.owner, missing.module)
+        if missing.asker and not is_required:
+            # A package that does not require cffi has such modules only as an alternative.
+            is_spare = "._" in imported and not self._is_main(imported)
+            return Impact.OPTIONAL if is_spare else Impact.CERTAIN
         is_native = imported in packages.leading_to_extensions and not is_test_or_example(imported)
         is_needed = self._is_main(imported) or (is_native and (is_own or is_required))
         return Impact.CERTAIN if is_needed else Impact.UNREACHED

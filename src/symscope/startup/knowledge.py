@@ -26,5 +26,9 @@ def known_loads() -> dict[str, KnownLoad]:
     return {name: KnownLoad(**entry) for name, entry in _table()["loads"].items()}
 
 
+def is_search(name: str) -> bool:
+    return name in _table()["searches"]
+
+
 def is_inert(name: str) -> bool:
     return name in _table()["inert"]

@@ -129,6 +129,11 @@ class Startup:
         outermost = (name for name in names if all(map(is_namespace, lineage(name)[:-1])))
         return sorted(n for n in outermost if "._" not in f".{n}" and not is_test_or_example(n))
 
+    def owners_importing(self, module: str) -> list[Distribution]:
+        """Those that have a module's last name in some import statement."""
+        paths = self._sources.index.with_word(module.rpartition(".")[2])
+        return list(dict.fromkeys(filter(None, map(self._layout.owners.get, paths))))
+
     def mentions_load(self, distribution: Distribution) -> bool:
         """Whether it has a call that loads a library, even one that no import runs."""
         paths = self._sources.index.by_owner.get(distribution, ())

@@ -105,6 +105,7 @@ class Attempt:
     fallback: tuple["Step", ...]
     reraises: bool
     line: Line
+    catches_all: bool = False  # not only the ImportError and OSError of a failed load
 
 
 @dataclass(frozen=True)

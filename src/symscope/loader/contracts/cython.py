@@ -6,6 +6,7 @@ ones pack a module's signatures and names into one entry of a table, which may b
 
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby, pairwise
@@ -13,11 +14,12 @@ from itertools import groupby, pairwise
 from symscope.binary.constants_used import Constants
 from symscope.binary.model import text
 from symscope.binary.source import Buffer
+from symscope.inputs.install.model import Binary
 from symscope.loader.model import Breach, Library
 from symscope.loader.world import World
 
 LOST_FUNCTIONS = "lost-c-functions"
-_IMPORTS_FUNCTIONS = b"does not export expected C function"
+_IMPORTS_FUNCTIONS = b"does not export expected C "
 _CALLED = b"PyCapsule_IsValid"
 _NAME = re.compile(rb"[A-Za-z_]\w*")
 _SIGNATURE = re.compile(rb"[A-Za-z_][\w *:<>,&]*\([ -~]*\)")
@@ -34,11 +36,24 @@ _MOST_STARTS = 200
 _Functions = tuple[list[bytes], list[bytes]]
 
 
-def _short_strings(content: Buffer) -> frozenset[bytes]:
-    """A kind of fact: those that may name a module, if it imports C functions at all."""
+def _dotted_names(content: Buffer) -> frozenset[bytes]:
+    """A kind of fact: the ends of strings that may name a module, if it imports C functions."""
     constants = Constants(content)
     strings = constants.data().split(b"\0") if constants.has(_IMPORTS_FUNCTIONS) else ()
-    return frozenset(string for string in strings if len(string) < _LONGEST_NAME)
+    return frozenset(string[-_LONGEST_NAME:] for string in strings if b"." in string)
+
+
+def _modules_named(world: World, binary: Binary) -> dict[bytes, Binary]:
+    """No NUL need come before a string, so its start is unknown."""
+    ends = defaultdict(list)
+    for string in world.install.ask(binary, _dotted_names) or ():
+        ends[string.rpartition(b".")[2]].append(string)
+    return {
+        name: other
+        for name, other in (world.modules_by_name.items() if ends else ())
+        if other is not binary
+        if any(string.endswith(name) for string in ends.get(name.rpartition(b".")[2], ()))
+    }
 
 
 def _all_text(content: Buffer) -> bytes | None:
@@ -130,9 +145,7 @@ def breaches_of(world: World, library: Library, is_module: bool) -> list[Breach]
     install, image, binary = world.install, library.image, library.binary
     if not (is_module and binary and image.raw_name(_CALLED) in image.referenced):
         return []
-    if len(install.by_owner) < 2 or not (strings := install.ask(binary, _short_strings)):
-        return []
-    named = {name: other for name, other in world.modules_by_name.items() if name in strings}
+    named = _modules_named(world, binary) if len(install.by_owner) > 1 else {}
     providers = {name: other for name, other in named.items() if other.owner is not binary.owner}
     found = []
     for name, provider in providers.items():
@@ -142,7 +155,9 @@ def breaches_of(world: World, library: Library, is_module: bool) -> list[Breach]
             changed = [s for s in signatures if s not in (offered or b"")]
             if lost or changed:
                 details = (text(name), *map(text, lost or changed))
-                found.append(Breach(LOST_FUNCTIONS, provider.owner, details))
+                found.append(
+                    Breach(LOST_FUNCTIONS, provider.owner, details, is_import_error=bool(lost))
+                )
     return found
 
 
@@ -157,10 +172,8 @@ def _wanted(world: World, library: Library, module: bytes, offered: bytes) -> li
     # An entry may also be of its own exports, or of another module's.
     table = own_text[own_text.rfind(_IN_EVERY_TABLE) :]
     entries = [entry for entry in _packed_entries(table) if all(entry)]
-    strings = install.ask(binary, _short_strings) or frozenset()
-    others = [b for name, b in world.modules_by_name.items() if name in strings and b is not binary]
     may_export = library.image.raw_name(b"PyCapsule_New") in library.image.referenced
-    if len(others) == 1 and not may_export:
+    if len(_modules_named(world, binary)) == 1 and not may_export:
         return entries[:1]
     return [e for e in entries if 2 * sum(b"\0%b\0" % n in offered for n in e[0]) > len(e[0])]
 

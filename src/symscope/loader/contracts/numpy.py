@@ -7,6 +7,7 @@ from packaging.utils import canonicalize_name
 
 from symscope.binary.constants_used import Constants
 from symscope.binary.source import Buffer
+from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.model import Install
 from symscope.loader.model import Breach, Library
 from symscope.loader.world import World
@@ -40,6 +41,8 @@ _RAISES = b"core.multiarray failed to import"
 _NAMED_RELEASE = re.compile(rb"\(NumPy (\d+)\.(\d+)\)")
 # Cython compares the size of each type that it imports, with or without `import_array`.
 _CYTHON_TYPES = (b"flatiter\0", b"broadcast\0", b"size changed, may indicate binary incompat")
+# From NumPy 1's `.pxd`, and from Cython's own copy of it.
+_OLD_DECLARATIONS = (b"numpy.core.umath failed to import", b"ndarray is not C contiguous")
 # Whatever looks up the C API calls one of these.
 _LOOK_UPS = (b"PyCapsule_GetPointer", b"PyImport_ImportModule")
 
@@ -48,15 +51,19 @@ class Build(NamedTuple):
     is_for_1: bool  # it knows nothing of NumPy 2
     checks: bool  # NumPy's own test of the versions is compiled in; pybind11 and Rust have none
     raises: bool  # a failed test raises ImportError, so a library passes it on to its module
+    sizes_types: bool  # it is Cython's, and raises ValueError before any test of NumPy's
     oldest: Release | None  # if it names one
 
 
-def _build_facts(content: Buffer) -> tuple[bool, bool, bool, Release | None] | None:
+def _build_facts(content: Buffer) -> tuple[bool, bool, bool, bool, Release | None] | None:
     """A kind of fact: the fields of a `Build`."""
     constants = Constants(content)
     if not constants.has(b"numpy"):
         return None
-    checks = constants.has(_ABI_CHECK) or all(map(constants.has, _CYTHON_TYPES))
+    sizes_types = all(map(constants.has, _CYTHON_TYPES))
+    # A later Cython compresses those messages, and so only `import_array` would tell.
+    is_old_cython = sizes_types and any(map(constants.has, _OLD_DECLARATIONS))
+    checks = is_old_cython or constants.has(_ABI_CHECK)
     if not (checks or constants.has(b"_ARRAY_API")):
         return None
     # pybind11 puts that name together at run time.
@@ -64,7 +71,7 @@ def _build_facts(content: Buffer) -> tuple[bool, bool, bool, Release | None] | N
     named = constants.find(_NEW_API_CHECK)
     release = _NAMED_RELEASE.search(constants.string_at(named)) if named else None
     oldest = (int(release[1]), int(release[2])) if release else None
-    return not knows_2, checks, constants.has(_RAISES), oldest
+    return not knows_2, checks, constants.has(_RAISES), sizes_types, oldest
 
 
 def _api_release(content: Buffer) -> Release | None:
@@ -81,12 +88,21 @@ def build_of(install: Install, library: Library) -> Build | None:
     if not (library.binary and owner) or owner.name == "numpy":
         return None
     is_about = install.is_environment or "numpy" in install.layout.distributions
-    if not (is_about or any(canonicalize_name(r.name) == "numpy" for r in owner.requirements)):
+    if not (is_about or _names_numpy(owner)):
         return None
     if not any(image.raw_name(name) in image.referenced for name in _LOOK_UPS):
         return None
     facts = install.ask(library.binary, _build_facts)
-    return Build(*facts) if facts else None
+    if facts is None:
+        return None
+    # A package for which NumPy is only an extra imports it at first use.
+    build, is_optional = Build(*facts), "numpy" not in owner.dependencies(install.machine)
+    is_late = is_optional and not build.sizes_types and _names_numpy(owner)
+    return build._replace(checks=False) if is_late else build
+
+
+def _names_numpy(owner: Distribution) -> bool:
+    return any(canonicalize_name(r.name) == "numpy" for r in owner.requirements)
 
 
 def oldest_release(install: Install, library: Library, build: Build) -> Release | None:
@@ -120,7 +136,7 @@ def breaches_of(world: World, library: Library, is_module: bool) -> list[Breach]
         return []
     numpy = install.layout.distributions["numpy"]
     if build.is_for_1 and installed >= NUMPY_2:
-        return [Breach(BUILT_FOR_1, numpy)]
+        return [Breach(BUILT_FOR_1, numpy, is_import_error=not build.sizes_types)]
     may_be_too_old = build.oldest or installed < max(_FIRST_WITH_API.values())
     oldest = oldest_release(install, library, build) if may_be_too_old else None
     if oldest and installed < oldest:

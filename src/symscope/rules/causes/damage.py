@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from packaging.version import InvalidVersion
+from packaging.version import InvalidVersion, Version
 
 from symscope.findings.records import Remedy
 from symscope.findings.wording import leaf, listing
@@ -59,8 +59,25 @@ def _is_met(requirement: "Requirement", installed: Distribution | None) -> bool:
 
 
 def meet(install: Install, requirements: dict[str, "Requirement"]) -> Remedy | None:
-    specs = [(name, str(requirement.specifier)) for name, requirement in requirements.items()]
+    specs = [(name, _specifier(install, name, wanted)) for name, wanted in requirements.items()]
     return installer.change(install, "install what it requires", *specs) if specs else None
+
+
+def _specifier(install: Install, name: str, wanted: "Requirement") -> str:
+    """Of several packages that each need only a later release, the one that needs the latest."""
+
+    def floor(requirement: "Requirement") -> Version | None:
+        clauses = list(requirement.specifier)
+        is_floor = len(clauses) == 1 and clauses[0].operator == ">="
+        return Version(clauses[0].version) if is_floor else None
+
+    if wanted.specifier and not floor(wanted):
+        return str(wanted.specifier)
+    others = (
+        d.dependencies(install.machine).get(name) for d in install.layout.distributions.values()
+    )
+    floors = [version for other in others if other and (version := floor(other))]
+    return f">={max(floors)}" if floors else ""
 
 
 def evidence(install: Install, owners: Iterable[Distribution | None]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
+from symscope.components.suppliers import supplying_project
 from symscope.findings.records import Finding, Remedy, Severity
 from symscope.findings.rule import Rule, until_then
 from symscope.findings.wording import count, leaf, listing, package, samples
@@ -117,12 +118,17 @@ def imports(faults: Iterable[tuple[Fault, Failure]]) -> list[str | None]:
     return [failure.load.request.imported for failure in failing or found]
 
 
-def involved(faults: Iterable[tuple[Fault, Failure]]) -> list[Distribution | None]:
-    """The packages that ask, and those whose libraries they load."""
+def involved(
+    analysis: Analysis, faults: Iterable[tuple[Fault, Failure]]
+) -> list[Distribution | None]:
+    """The packages that ask, and those whose libraries they load or seek."""
     found: list[Distribution | None] = []
     for fault, failure in faults:
         closure = fault.asker.closure() if fault.asker else ()
         found += [owner_of(fault, failure), *(loaded.library.owner for loaded in closure)]
+        if isinstance(fault, MissingLibrary):
+            lender = supplying_project(fault.edge.need.name) or ""
+            found.append(analysis.install.layout.distributions.get(lender))
         found += [fault.breach.provider] if isinstance(fault, BrokenContract) else []
     return found
 

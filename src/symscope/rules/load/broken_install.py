@@ -114,7 +114,7 @@ def _files_gone(
 def _replaced(analysis: Analysis) -> Iterator[Finding]:
     install = analysis.install
     failing = (failure for failure in analysis.failures if failure.impact is Impact.CERTAIN)
-    told = set(failures.involved((f, failure) for failure in failing for f in failure.load.faults))
+    told = set(failures.involved(analysis, [(f, one) for one in failing for f in one.load.faults]))
     for owner, paths in damage.replaced(install).items():
         files = [install.layout.display(p) for p in paths if p not in install.layout.contested]
         if files and not (owner.companion or owner in told):

@@ -89,7 +89,7 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
     verb = "needs" if len(askers) == 1 else "need"
     subject = library_stem(askers[0]) if copies else library_stem(min(names))
     lenders = [layout.distributions.get(suppliers.supplying_project(n) or "") for n in names]
-    owners = [owner, *lenders, *failures.involved(missing)]
+    owners = failures.involved(analysis, missing)
     return RULE.finding(
         failures.severity_of(failure),
         [package(owner), subject],
@@ -167,6 +167,7 @@ def _advice(
 ) -> Iterator[Remedy | str | None]:
     install, (fault, failure) = analysis.install, missing[0]
     names = list(dict.fromkeys(leaf(f.edge.need.name) for f, _ in missing))
+    is_condas = owners[0] and install.conda.package_of(owners[0])
     cures = list(filter(None, damage.remedies(install, owners)))
     former = filter(None, map(damage.deleted_by_leaf(install).get, names))
     if restore := installer.reinstall(install, former) or _restore_in_conda(install, names[0]):
@@ -175,7 +176,7 @@ def _advice(
         yield from _how_to_reach(install, fault, copies[0])
         yield from cures
     else:
-        if not failure.load.request.from_system:
+        if not (failure.load.request.from_system or is_condas):
             yield from _how_to_supply(install, fault.edge.need.name)
         yield from cures
         yield from () if cures else _how_to_get(install, owners[0], names)
@@ -200,7 +201,11 @@ def _how_to_get(
     absent = {name: r for name, r in unmet.items() if name not in install.layout.distributions}
     extra = usual_supplier(install, names[0], owner, ())
     is_private = has_repair_hash(names[0]) or suppliers.supplying_project(names[0])
-    if absent:
+    if own := owner and install.conda.package_of(owner):
+        yield for_owner(
+            f"install the conda package that has {names[0]}, which {own.name} leaves out"
+        )
+    elif absent:
         yield damage.meet(install, absent)
     elif extra and extra.source is Source.DEPENDENCY:
         yield for_owner(f"install {listing(extra.names, joint='or')}")

@@ -18,7 +18,7 @@ DOCUMENTATION = """An import needs a module that is not there.
 
 The module was left out of its wheel, is there only for another Python, or has gone from the release
 of a dependency. In an environment it may also be a package that nothing declares, or a module that
-Python has dropped. It is an error.
+Python has dropped. It is an error, or a warning for a private module that no import leads to.
 
 This rule follows the imports of scripts and of native packages. A submodule that binds to an
 optional package is passed over, and so is a module that code may make up as it runs.
@@ -34,7 +34,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
     for fault, failure in failures.faults_of(analysis, MissingModule):
         is_deleted = failure.load.request.name in analysis.install.layout.deleted
         is_told = is_deleted or requirement_of(analysis, fault, failure)
-        if failure.impact is Impact.CERTAIN and not is_told:
+        if failure.impact >= Impact.OPTIONAL and not is_told:
             groups[failure.load.request.owner, fault.module.partition(".")[0]].append(
                 (fault, failure)
             )
@@ -70,7 +70,7 @@ def _finding(
         cause = "no installed package has it."
     who = package(owner) if owner else posixpath.basename(asker)
     return RULE.finding(
-        "error",
+        failures.severity_of(failure),
         [package(owner) if owner else "script", top],
         f"{who} imports {listing(f.module for f, _ in missing)}, which is not there",
         evidence=[f"at {where}"],

@@ -70,7 +70,7 @@ def _undefined(analysis: Analysis, missing: _Missing) -> Finding:
     provider = expected or (near.library if near else None)
     involved = [analysis.display(x) for x in (provider, holder) if x and x.binary]
     cause, advice = _diagnosis(analysis, fault, near, holder)
-    owners = failures.involved(missing)
+    owners = failures.involved(analysis, missing)
     is_lazy = all(f.lazy for f, _ in missing)
     return RULE.finding(
         "warning" if is_lazy else failures.severity_of(failure),

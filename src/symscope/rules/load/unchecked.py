@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from symscope.findings.records import Unchecked
 from symscope.findings.wording import count, leaf, listing, printable, release
 from symscope.loader.analysis import Analysis, Scenario
+from symscope.findings.wording import count, leaf, listing, printable
+from symscope.loader.analysis import Analysis, Impact, Scenario
 from symscope.loader.model import Edge, MissingLibrary, Purpose, Source, Supplier, Via
 from symscope.platforms import python_api
 from symscope.rules.causes import code
@@ -104,9 +106,12 @@ def _newer_python(analysis: Analysis) -> Iterator[Unchecked]:
 
 def _beyond_limits(analysis: Analysis) -> Iterator[Unchecked]:
     layout = analysis.install.layout
+    # What else a package may do is moot once its own import is known to fail.
+    failing = {f.load.request.imported for f in analysis.failures if f.impact is Impact.CERTAIN}
+    broken = {owner for owner, tops in analysis.top_modules.items() if failing.intersection(tops)}
     for line, limit in analysis.unfollowed.items():
         owner, file = layout.owners.get(line.path), layout.display(line.path)
-        if analysis.is_explicit or not (owner and owner.companion):
+        if owner not in broken and (analysis.is_explicit or not (owner and owner.companion)):
             yield Unchecked(
                 id=f"limit:{file}",
                 message=printable(f"{place(layout, line)} was not followed: {limit}"),

@@ -250,7 +250,8 @@ def _stable_abi(analysis: Analysis) -> Iterator[_Found]:
         elif outside:
             what = f"uses {{}}, outside the stable ABI of {release(oldest)}"
             why = "every known Python has what it uses, but a later one may drop or change that."
-            yield library, _Problem("warning", "api", what, why, _LIMIT), outside
+            severity = "note" if analysis.install.is_environment else "warning"
+            yield library, _Problem(severity, "api", what, why, _LIMIT), outside
 
 
 def _is_stable(name: str, oldest: Release) -> bool:

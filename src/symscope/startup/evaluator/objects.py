@@ -28,8 +28,8 @@ from symscope.startup.evaluator.values import (
     builtin_exception,
 )
 from symscope.startup.finder import LONGEST_NAME
-from symscope.startup.knowledge import is_inert, known_loads
-from symscope.startup.stdlib.loads import call_known_load
+from symscope.startup.knowledge import is_inert, is_search, known_loads
+from symscope.startup.stdlib.loads import call_known_load, find_anywhere
 from symscope.startup.stdlib.paths import path_attribute
 
 _DEEPEST_CALL = 14
@@ -178,6 +178,8 @@ class Objects(State):
             return Instance(Class({}, [Ref(name)]))
         if stdlib.is_standard(name) or is_inert(name):
             return UNKNOWN
+        if is_search(name) and args:
+            return find_anywhere(self, self.force(args[0]))
         if name in known_loads():
             given = [self.force(arg) for arg in (*args, *keywords.values())]
             return call_known_load(self, known_loads()[name], given)

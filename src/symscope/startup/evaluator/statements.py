@@ -280,6 +280,7 @@ class Statements(Expressions):
     def _attempt(self, body: Action, handlers: list[Handler], orelse: Action, scope: Scope) -> None:
         line, start, uncertain_steps = self.line, len(self.steps), self.uncertain_steps
         fallback: Handler | None = None
+        catches_all = any(_handles(handler, [Ref("builtins.Exception")]) for handler in handlers)
 
         def run() -> None:
             nonlocal fallback
@@ -295,7 +296,7 @@ class Statements(Expressions):
         if isinstance(error := outcome.signal, Raised):
             self.apply(outcome)
             if fallback:
-                self.steps.append(Attempt(self.take_steps(start), (), False, line))
+                self.steps.append(Attempt(self.take_steps(start), (), False, line, catches_all))
             handler = next((h for h in handlers if _handles(h, [error.kind])), None)
             if handler is None:
                 raise error
@@ -311,7 +312,7 @@ class Statements(Expressions):
         steps, exits = self.take_steps(start), len(scope.exits)
         failure = self.speculate(partial(self._fall_back, outcome, fallback))
         reraises = isinstance(failure.signal, Raised) and len(scope.exits) == exits
-        self.steps.append(Attempt(steps, self.take_steps(start), reraises, line))
+        self.steps.append(Attempt(steps, self.take_steps(start), reraises, line, catches_all))
         if is_uncertain:
             self.join(outcome, failure, scope)
         else:

@@ -223,6 +223,13 @@ def _find_library(state: State, name: Value) -> Value:
     return None
 
 
+def find_anywhere(state: State, name: Value) -> Value:
+    """A copy in some package may need others to be loaded first, so it is left unknown."""
+    if isinstance(name, str) and any(f"/lib{name}." in path for path in state.layout.owners):
+        return UNKNOWN
+    return _find_library(state, name)
+
+
 @MODELS.function("os.add_dll_directory")
 def _add_dll_directory(state: State, path: Value) -> Value:
     text = state.text_path(path)
