@@ -8,13 +8,15 @@ import tempfile
 from pathlib import Path
 
 import symscope
-from benchmarks import checks, licenses, links, logs, scaling
+from benchmarks import checks, environments, licenses, links, logs, scaling
 from benchmarks.timing import Table
 
 PARTS = {
     "wheel": checks.large_wheel,
     "peers": checks.peers,
-    "environment": checks.environment,
+    "ml": environments.machine_learning,
+    "conda": environments.conda,
+    "broken": checks.broken_wheel,
     "small": checks.small_wheel,
     "cuda": checks.cuda,
     "scaling": scaling.measure,
@@ -29,7 +31,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--torch", type=Path, required=True, help="a CPU wheel of torch for Linux")
-    parser.add_argument("--env", type=Path, help="one with that torch; by default it is made")
+    parser.add_argument("--environments", type=Path, help="a folder to keep them in, between runs")
     parser.add_argument("--cuda", default="torch==2.14.1", help="a CUDA build: it takes 3 GB")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()

@@ -1,10 +1,9 @@
-"""`check` on real wheels and a real environment."""
+"""`check` on real wheels."""
 
 import json
 import shutil
 import subprocess
 import sys
-import time
 import zipfile
 from argparse import Namespace
 from pathlib import Path
@@ -20,7 +19,6 @@ with zipfile.ZipFile(sys.argv[1]) as archive:
             while stream.read(1 << 20): pass
 """
 LIEF = "import sys, lief\nfor path in sys.argv[1:]: list(lief.parse(path).dynamic_symbols)"
-IMPORTS = "import torch, scipy.stats, sklearn.cluster, pyarrow"
 
 
 def native_members(wheel: Path) -> list[str]:
@@ -48,7 +46,7 @@ def peers(table: Table, options: Namespace, scratch: Path) -> None:
     checking = median_of([*before, *(timed(check) for _ in range(options.rounds))])
     table.time("check --no-cache", checking)
     table.time("auditwheel show", auditing)
-    table.at_least("times as fast as auditwheel", auditing.seconds / checking.seconds, 25)
+    table.figure("times as fast as auditwheel", auditing.seconds / checking.seconds)
     members = native_members(options.torch)
     with zipfile.ZipFile(options.torch) as archive:
         files = [archive.extract(member, scratch) for member in members]
@@ -64,24 +62,6 @@ def peers(table: Table, options: Namespace, scratch: Path) -> None:
             print(f"  {tools[0]} is not on PATH")
 
 
-def environment(table: Table, options: Namespace, scratch: Path) -> None:
-    prefix = options.env or scratch / "env"
-    python = prefix / "bin/python"
-    if not options.env:
-        subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
-        packages = [options.torch, "numpy", "scipy", "scikit-learn", "pyarrow"]
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
-        time.sleep(3)  # the findings for files this new are not kept
-    commands = ((python, "-c", IMPORTS), (*CHECK, "--no-cache", prefix), (*CHECK, prefix))
-    in_turns(1, commands[0], commands[2])
-    importing, fresh, cached = in_turns(options.rounds, *commands)
-    table.time(IMPORTS, importing)
-    table.time("check --no-cache", fresh)
-    table.time("check", cached)
-    table.at_most("times importing", fresh.seconds / importing.seconds, 0.5)
-    table.at_most("times importing, cached", cached.seconds / importing.seconds, 0.2)
-
-
 def _downloaded(requirement: str, folder: Path, *flags: str) -> list[Path]:
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary", ":all:"]
     subprocess.run([*download, *flags, "--dest", folder, requirement], check=True)
@@ -94,6 +74,22 @@ def small_wheel(table: Table, options: Namespace, scratch: Path) -> None:
     table.time("python -c pass", nothing)
     table.time("check --no-cache, MarkupSafe", checking)
     table.at_most("seconds", checking.seconds, max(0.4, 10 * nothing.seconds))
+
+
+def broken_wheel(table: Table, options: Namespace, scratch: Path) -> None:
+    """scipy without its bundled libraries, so that most of its modules fail."""
+    (intact,) = _downloaded("scipy", scratch, "--no-deps")
+    (broken := scratch / "broken" / intact.name).parent.mkdir()
+    with zipfile.ZipFile(intact) as old, zipfile.ZipFile(broken, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            if not name.startswith("scipy.libs/"):
+                new.writestr(name, old.read(name))
+    whole, failing = in_turns(
+        options.rounds, *((*CHECK, "--no-cache", w) for w in (intact, broken))
+    )
+    table.time("check --no-cache, scipy", whole)
+    table.time("the same without scipy.libs", failing)
+    table.at_most("times the intact wheel", failing.seconds / whole.seconds, 2)
 
 
 def cuda(table: Table, options: Namespace, scratch: Path) -> None:

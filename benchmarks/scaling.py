@@ -1,4 +1,4 @@
-"""`check` with ten times the libraries, symbols or packages."""
+"""`check` with ten times the libraries, failing modules, symbols or packages."""
 
 import subprocess
 from argparse import Namespace
@@ -31,23 +31,26 @@ def template(folder: Path, symbols: int) -> tuple[bytes, bytes]:
     return (folder / library).read_bytes(), (folder / module).read_bytes()
 
 
-def wheels(folder: Path, packages: int, libraries: int, symbols: int) -> list[Path]:
+def wheels(
+    folder: Path, packages: int, libraries: int, symbols: int, fails: bool = False
+) -> list[Path]:
     folder.mkdir()
     pair, made = template(folder, symbols), []
     for package in range(packages):
         files = {f"p{package}/__init__.py": b""}
         for number in (f"{package * libraries + own:05}" for own in range(libraries)):
             library, module = (part.replace(NUMBER.encode(), number.encode()) for part in pair)
-            files |= {
-                f"p{package}/lib{number}.so": library,
-                f"p{package}/m{number}.abi3.so": module,
-            }
+            files[f"p{package}/m{number}.abi3.so"] = module
+            files[f"p{package}/__init__.py"] += f"from . import m{number}\n".encode()
+            if not fails:
+                files[f"p{package}/lib{number}.so"] = library
         made.append(pack(folder, f"p{package}", files, TAG))
     return made
 
 
-SIZES: dict[str, tuple[int, Callable[[int], tuple[int, int, int]]]] = {
+SIZES: dict[str, tuple[int, Callable[[int], tuple[int, ...]]]] = {
     "libraries": (100, lambda count: (1, count, 50)),
+    "failing modules": (100, lambda count: (1, count, 50, True)),
     "symbols": (30_000, lambda count: (1, 1, count)),
     "packages": (50, lambda count: (count, 1, 50)),
 }

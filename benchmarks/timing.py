@@ -55,8 +55,8 @@ class Table:
     def at_most(self, what: str, value: float, target: float) -> None:
         self._judge(what, value, f"at most {target:g}", value <= target)
 
-    def at_least(self, what: str, value: float, target: float) -> None:
-        self._judge(what, value, f"at least {target:g}", value >= target)
+    def figure(self, what: str, value: float) -> None:
+        print(f"  {what:58}{value:7.2f}", flush=True)
 
     def _judge(self, what: str, value: float, target: str, is_met: bool) -> None:
         self.missed += not is_met

@@ -166,7 +166,9 @@ class Judge:
         imported, install = request.imported or "", packages.install
         if request.name in install.layout.deleted:
             importers = packages.startup.importers(missing.module)
-            is_guarded = importers and all(importer.guarded for importer in importers)
+            is_guarded = (
+                not request.line and importers and all(importer.guarded for importer in importers)
+            )
             return Impact.CAUGHT if is_guarded else Impact.CERTAIN
         is_own = missing.module.partition(".")[0] == imported.partition(".")[0]
         is_required = request.owner and absent_requirement(install, request.owner, missing.module)
@@ -216,7 +218,8 @@ class Judge:
 
     def _guard_of_all_importers(self, load: Load) -> Line | None:
         module = self._packages.modules.get(load.request.name)
-        if module is None or load.request.purpose is not Purpose.MODULE:
+        # Where Python code led to it, the evaluator has seen whether a `try` really ends well.
+        if module is None or load.request.purpose is not Purpose.MODULE or load.request.line:
             return None
         importers = self._packages.startup.importers(module)
         return importers[0].line if importers and all(i.guarded for i in importers) else None

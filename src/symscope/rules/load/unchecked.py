@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 
 from symscope.findings.records import Unchecked
 from symscope.findings.wording import count, leaf, listing, printable, release
-from symscope.loader.analysis import Analysis, Scenario
-from symscope.findings.wording import count, leaf, listing, printable
 from symscope.loader.analysis import Analysis, Impact, Scenario
 from symscope.loader.model import Edge, MissingLibrary, Purpose, Source, Supplier, Via
 from symscope.platforms import python_api
