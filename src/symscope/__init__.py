@@ -49,6 +49,14 @@ if TYPE_CHECKING:
     from symscope.commands.rename.results import RenamedArchive, Renaming
     from symscope.commands.run.command import run
     from symscope.commands.run.results import Departure, Run, RunReport
+    from symscope.commands.solve.command import solve
+    from symscope.commands.solve.results import (
+        Change,
+        ReleaseVerdict,
+        Solution,
+        TriedSet,
+        WorkingRange,
+    )
     from symscope.commands.tree.command import tree
     from symscope.commands.tree.results import Attempt, Dependency, Opening, Tree
     from symscope.commands.why.command import why
@@ -74,6 +82,7 @@ __all__ = [
     "Binding",
     "Bisection",
     "Blocker",
+    "Change",
     "Component",
     "Definition",
     "Departure",
@@ -109,6 +118,7 @@ __all__ = [
     "PortReport",
     "PortedPackage",
     "Refusal",
+    "ReleaseVerdict",
     "Remedy",
     "RenamedArchive",
     "Renaming",
@@ -116,13 +126,16 @@ __all__ = [
     "Run",
     "RunReport",
     "Snapshot",
+    "Solution",
     "Stale",
     "Tree",
     "Trial",
+    "TriedSet",
     "Unchecked",
     "VersionChange",
     "VersionShift",
     "WheelReport",
+    "WorkingRange",
     "bisect",
     "check",
     "check_each",
@@ -136,6 +149,7 @@ __all__ = [
     "port",
     "rename",
     "run",
+    "solve",
     "tree",
     "why",
 ]
@@ -166,6 +180,8 @@ _HOMES = {
     "commands.rename.results": "RenamedArchive Renaming",
     "commands.run.command": "run",
     "commands.run.results": "Departure Run RunReport",
+    "commands.solve.command": "solve",
+    "commands.solve.results": "Change ReleaseVerdict Solution TriedSet WorkingRange",
     "commands.tree.command": "tree",
     "commands.tree.results": "Attempt Dependency Opening Tree",
     "commands.why.command": "why",

@@ -17,6 +17,7 @@ from symscope.inputs.install.model import Install
 from symscope.inputs.install.remembered import Remembered
 from symscope.inputs.targets import Selection
 from symscope.rules import input_gaps
+from symscope.rules.causes.solve_command import with_solve_remedies
 from symscope.rules.summary import summary_of
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Pipeline:
             else:
                 keep.append(self.analyse(install))
                 report = report_on(keep[-1])
+            report = with_solve_remedies(report, install, self.inputs.targets)
             reports += [report, _on_platform(install, *more(install))] if more else [report]
         return merged_reports([*reports, input_gaps.report(self.inputs)])
 

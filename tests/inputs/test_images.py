@@ -214,3 +214,11 @@ def test_a_damaged_image_does_not_stop_the_rest(app):
     report = symscope.check([saved("bad.tar", b"x" * 600), docker_archive("app.tar", app)])
 
     assert sorted(verdicts(report)) == [*LACKS, ("error", "unreadable-file")]
+
+
+def test_a_virtual_environment_that_was_copied_without_its_python_is_broken(two_pythons):
+    lost = {"app/.venv/bin/python": Link("python3"), "usr/local/bin/.wh.python3": ""}
+
+    report = symscope.check(docker_archive("app.tar", two_pythons, lost), python="/app/.venv")
+
+    assert verdicts(report) == [("error", "broken-install")]

@@ -33,6 +33,7 @@ _TRIALS = (
     ("exports FIRST", 0, "libpool.dylib"),
     ("diff FIRST FIRST", 0, "first"),
     (f"bisect first --exports pool_create {_MACHINE} --python PYTHON", 0, "0.9"),
+    ("solve FIRST --no-index", 0, "No change is needed"),
     ("link -- ld64.lld -arch arm64 -dylib pool.o pool.o", 1, "duplicate-symbol"),
     ("fix SECOND --with FIRST --output-dir fixed", 0, "fixed"),
     ("rename libpool.a --prefix my_ --header-only --output-dir renamed", 0, "renamed"),

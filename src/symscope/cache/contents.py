@@ -11,6 +11,7 @@ from typing import NamedTuple
 from symscope.files.atomic import DRAFT_PREFIX
 
 RECEIPT = "receipt.json"
+BLOCK_SUFFIX = ".block"  # a part of a wheel that was not fetched whole
 PARTS = ("facts", "wheels")
 _NAMES = {"facts": re.compile(r"[0-9a-f]{40}"), "wheels": re.compile(r"[0-9a-f]{20}")}
 _DRAFT = re.compile(rf"(partial-|{re.escape(DRAFT_PREFIX)})[a-z0-9_]{{8}}")
@@ -64,7 +65,9 @@ def _entry(part: str, item: os.DirEntry[str]) -> Entry | None:
 
 
 def _wheel_files(folder: str) -> list[os.DirEntry[str]]:
-    return [f for f in _listing(folder) if f.name == RECEIPT or f.name.endswith(".whl")]
+    return [
+        f for f in _listing(folder) if f.name == RECEIPT or f.name.endswith((".whl", BLOCK_SUFFIX))
+    ]
 
 
 def _listing(folder: Path | str) -> list[os.DirEntry[str]]:

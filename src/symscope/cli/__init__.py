@@ -23,8 +23,8 @@ from symscope.report.terminal import tell
 # What a shell reports for these signals. click's own 1 would read as findings.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 _PATHS = ("TARGET", "FILE", "DIR", "LOG", "PLACE")
-_NAMES = """check why tree run exports diff bisect link fix rename licenses explain port patches
-    rules schema cache""".split()
+_NAMES = """check solve why tree run exports diff bisect link fix rename licenses explain port
+    patches rules schema cache""".split()
 
 
 class _Commands(click.Group):

@@ -18,6 +18,7 @@ from symscope.commands.patches.results import PatchReport
 from symscope.commands.port.results import PortReport
 from symscope.commands.rename.results import Renaming
 from symscope.commands.run.results import RunReport
+from symscope.commands.solve.results import Solution, WorkingRange
 from symscope.commands.tree.results import Tree
 from symscope.commands.why.results import Explanation
 from symscope.findings.records import Analysed, Finding, Report, public_fields
@@ -28,6 +29,8 @@ from symscope.report.as_json import SCHEMA
 RESULTS: dict[str, type] = {
     "check": Report,
     "check-each": WheelReport,
+    "solve": Solution,
+    "solve-range": WorkingRange,
     "why": Explanation,
     "tree": Tree,
     "run": RunReport,

@@ -1,7 +1,7 @@
 """All the indexes and links in effect, seen as one source of wheels."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
@@ -19,6 +19,7 @@ from symscope.index import downloads, no_wheel, pages, selection, wheel_cache
 from symscope.index.connection import Connection
 from symscope.index.metadata import metadata_by_ranges, metadata_file, metadata_in
 from symscope.index.pages import Listing
+from symscope.index.partial_file import PartialFile
 from symscope.index.progress import Progress
 from symscope.index.remote_source import RemoteSource, fetched
 from symscope.index.remote_wheel import RemoteWheel, hashes_of_file
@@ -135,6 +136,17 @@ class Index:
     def download(self, wheels: Sequence[RemoteWheel]) -> list[Path]:
         """The verified files, in the order given: cached, or where they lie if local."""
         return downloads.download(wheels, self._connection, self._progress)
+
+    def partial_file(self, wheel: RemoteWheel, smallest: int) -> PartialFile | None:
+        """None for a wheel that is at hand, smaller, or without the hash to cache parts by."""
+        if wheel.path or len(wheel.hashes) != 1 or wheel_cache.cached(wheel, self._connection):
+            return None
+        size = wheel.size or self._connection.size_of(wheel.url) or 0
+        return PartialFile(wheel, size, self._connection) if size >= smallest else None
+
+    def prefetch_metadata(self, wheels: Iterable[RemoteWheel]) -> None:
+        """Fetch several at once. A failure shows when that wheel's is asked for."""
+        wait([self._pool.submit(self.metadata, wheel) for wheel in wheels if not wheel.path])
 
     def content_id(self, wheel: RemoteWheel) -> str:
         """A hash of the wheel's bytes. It is downloaded only if no one hash is known."""

@@ -18,6 +18,9 @@ class Progress:
     def finish(self, filename: str) -> None:
         """The download is over, whether or not it succeeded."""
 
+    def trying(self, what: str) -> None:
+        """A search is about to check these releases."""
+
 
 # Set by a front end, so that the public functions need no argument for it.
 listener: ContextVar[Progress] = ContextVar("listener")

@@ -1,4 +1,4 @@
-"""The resolvelib provider that `--deps` and `port` share. Each says which releases it offers."""
+"""The resolvelib provider of `--deps`, `port` and `solve`. Each says which releases it offers."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -83,12 +83,22 @@ class Provider(resolvelib.AbstractProvider[Need, Candidate[_Release], Key]):
         needs = needs_of(roots)
         while True:
             try:
-                result = resolvelib.Resolver(self, _RejectionLimit()).resolve(needs, MOST_ROUNDS)
-                return list(result.mapping.values())
+                return self._choose(needs)
             except resolvelib.ResolutionImpossible as conflict:
                 self._record(conflict)
             except resolvelib.ResolutionTooDeep:
                 raise DownloadError("the dependencies are too tangled: pin more versions") from None
+
+    def resolve_strictly(self, roots: Iterable[Requirement]) -> list[Candidate[_Release]] | None:
+        """Choose releases that meet every requirement. None if there is a conflict."""
+        try:
+            return self._choose(needs_of(roots))
+        except (resolvelib.ResolutionImpossible, resolvelib.ResolutionTooDeep):
+            return None
+
+    def _choose(self, needs: list[Need]) -> list[Candidate[_Release]]:
+        result = resolvelib.Resolver(self, _RejectionLimit()).resolve(needs, MOST_ROUNDS)
+        return list(result.mapping.values())
 
     def _record(self, conflict: resolvelib.ResolutionImpossible[Any, Any]) -> None:
         names = {need.key.name for need, _ in conflict.causes}

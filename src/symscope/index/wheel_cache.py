@@ -46,6 +46,16 @@ def staging_folder() -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="partial-", dir=_temporary_root())
 
 
+def block_folder(wheel: RemoteWheel) -> Path:
+    """Where the parts of a wheel are kept: the folder that the whole would have."""
+    try:
+        (folder := cache_dir() / "wheels" / _key(wheel)).mkdir(parents=True, exist_ok=True)
+        os.utime(folder)  # the size limit goes by the last use
+    except OSError:
+        (folder := _temporary_root() / _key(wheel)).mkdir(exist_ok=True)
+    return folder
+
+
 def _temporary_root() -> Path:
     if not _temporary_roots:
         root = Path(tempfile.mkdtemp(prefix="symscope-"))

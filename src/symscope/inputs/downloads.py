@@ -31,7 +31,7 @@ def download(
 ) -> Downloaded:
     """`dependencies_of` is None without `--deps`, and otherwise what is already at hand."""
     with Index(targets.index, progress) as index:
-        chosen, unavailable = _choose(index, targets, machine, dependencies_of)
+        chosen, unavailable = choose(index, targets, machine, dependencies_of)
         paths = index.download(list(chosen))
     wheels = [Wheel.at(*pair) for pair in zip(paths, chosen.values(), strict=True)]
     return Downloaded(wheels, unavailable)
@@ -42,11 +42,11 @@ def resolution(
 ) -> list[object]:
     """What `download` would give, by content, with as little downloading as possible."""
     with Index(targets.index, Progress()) as index:
-        chosen, unavailable = _choose(index, targets, machine, dependencies_of)
+        chosen, unavailable = choose(index, targets, machine, dependencies_of)
         return [str(machine), unavailable, *((w.filename, index.content_id(w)) for w in chosen)]
 
 
-def _choose(
+def choose(
     index: Index, targets: Targets, machine: Machine, dependencies_of: Iterable[Distribution] | None
 ) -> tuple[dict[RemoteWheel, bool], dict[str, str]]:
     """The wheels, each with whether it is a companion, and the projects that have none."""
@@ -54,21 +54,21 @@ def _choose(
     chosen: dict[str, tuple[RemoteWheel, bool]] = {}
     unavailable: dict[str, str] = {}
 
-    def choose(wheel: RemoteWheel, companion: bool) -> None:
+    def take(wheel: RemoteWheel, companion: bool) -> None:
         chosen.setdefault(wheel.url, (wheel, companion))
 
     for lock in targets.locks:
         locked = lock.packages.wheels_for(machine, index)
         unavailable |= locked.unavailable
         for wheel in locked.wheels:
-            choose(wheel, lock.companion)
+            take(wheel, lock.companion)
     index.prefetch(want.requirement.name for want in wanted if not want.requirement.url)
     names = [canonicalize_name(want.requirement.name) for want in wanted]
     # Two versions of one project can't be resolved together; they are analysed apart.
     if dependencies_of is None or len(set(names)) < len(names):
         for want in wanted:
             found = index.find(want.requirement, machine, want.hashes, targets.constraints)
-            choose(found, want.companion)
+            take(found, want.companion)
     if dependencies_of is not None:
         distinct = dict(zip(names, wanted, strict=True))
         resolved = resolve(
@@ -82,7 +82,7 @@ def _choose(
         unavailable |= resolved.unavailable
         for wheel in resolved.wheels:
             name = canonicalize_name(wheel.name)
-            choose(wheel, name not in distinct or distinct[name].companion)
+            take(wheel, name not in distinct or distinct[name].companion)
     return dict(chosen.values()), unavailable
 
 

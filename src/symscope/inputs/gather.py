@@ -1,7 +1,7 @@
 """From what the user asked for to the installs that are analysed."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -45,6 +45,12 @@ class Plan(NamedTuple):
 
     def install(self) -> Install:
         return self.setting.install(self.machine, self.wheels)
+
+    def at_hand(self) -> list[Distribution]:
+        """The packages whose dependencies `--deps` fetches."""
+        installed = self.setting.layout(self.machine, self.wheels).distributions.values()
+        # A conda package's dependencies are no names on a Python index.
+        return [replace(d, metadata=b"") if d.conda else d for d in installed]
 
 
 class Inputs:
@@ -102,8 +108,8 @@ class Inputs:
     def _installs(self) -> Iterator[Install]:
         return (plan.install() for plan in self.plans())
 
-    def plans(self) -> Iterator[Plan]:
-        """Each downloads what it needs when its turn comes."""
+    def plans(self, fetch: Callable[[Plan], list[Wheel]] | None = None) -> Iterator[Plan]:
+        """Each downloads what it needs when its turn comes. `fetch` may do that in its stead."""
         targets = self.targets
         has_more_than_wheels = targets.is_on_disk or targets.requirements or targets.locks
         plans = [
@@ -115,7 +121,8 @@ class Inputs:
         ]
         self._account_for_unused_wheels({plan.machine: plan.wheels for plan in plans})
         for plan in plans:
-            for together in machines.installable_sets([*plan.wheels, *self._fetch(plan)]):
+            fetched = (fetch or self._fetch)(plan)
+            for together in machines.installable_sets([*plan.wheels, *fetched]):
                 yield plan._replace(wheels=together)
 
     def _local_plans(self) -> Iterator[Plan]:
@@ -178,6 +185,7 @@ class Inputs:
                 versions.pop(canonicalize_name(want.requirement.name), None)
         met = [want for want in self.targets.requirements if _is_met(want, versions)]
         self.targets.requirements = [w for w in self.targets.requirements if w not in met]
+        self.targets.met_requirements = met
         for want in sorted(met, key=lambda want: not want.companion):
             self._setting.stand_ins[canonicalize_name(want.requirement.name)] = want.companion
         return bool(met)
@@ -217,12 +225,7 @@ class Inputs:
 
     def _request(self, plan: Plan) -> tuple[Machine, Iterable[Distribution] | None]:
         """The machine to download for and, with `--deps`, the packages that are at hand."""
-        at_hand = None
-        if self._selection.deps:
-            installed = plan.setting.layout(plan.machine, plan.wheels).distributions.values()
-            # A conda package's dependencies are no names on a Python index.
-            at_hand = [replace(d, metadata=b"") if d.conda else d for d in installed]
-        return self.download_machine(plan), at_hand
+        return self.download_machine(plan), plan.at_hand() if self._selection.deps else None
 
     def _fetch(self, plan: Plan) -> list[Wheel]:
         targets = self.targets

@@ -94,11 +94,12 @@ class Setting:
 
     def _uses_host(self, machine: Machine, wheels: Sequence[Wheel]) -> bool:
         """A wheel tagged `linux_…` promises nothing: it is for the machine that built it."""
-        own = [tag.platform for wheel in wheels if not wheel.companion for tag in wheel.tags]
+        subjects = (w for w in wheels if not (w.companion or w.distribution.conda))
+        own = [tag.platform for wheel in subjects for tag in wheel.tags]
         native = [platform for platform in own if platform != "any"]
         is_local_build = bool(native) and all(tag.startswith("linux_") for tag in native)
         is_host = machine.platform.without_release() == host_platform().without_release()
-        is_given = self.sysroot or self.has_fixed_floor
+        is_given = self.sysroot or self.has_fixed_floor or self.rooted
         return (self.targets.is_on_disk or is_local_build) and is_host and not is_given
 
     def _processor(self, machine: Machine, is_hosts: bool) -> Processor | None:
@@ -152,6 +153,10 @@ def _settle_in_root(install: Install, rooted: Rooted) -> None:
     install.root = root.target
     install.has_real_system = install.is_environment = True
     install.library_path = root.folders_of("LD_LIBRARY_PATH")
+    if python.interpreter is None and "python" in root.tree.list_dir(f"{python.prefix}/bin"):
+        install.interpreter_fault = (
+            f"bin/python leads to no file: {python.base_prefix} has no Python"
+        )
     interpreter = install.binary_at(python.interpreter) if python.interpreter else None
     if interpreter and install.image_of(interpreter):
         install.interpreter = install.layout.tree.real_path(interpreter.path)

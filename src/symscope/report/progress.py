@@ -23,6 +23,9 @@ class LogProgress(Progress):
     def start(self, filename: str, size: int | None) -> None:
         tell(f"  {printable(filename)}{_size(size)}")
 
+    def trying(self, what: str) -> None:
+        tell(f"Checking {printable(what)}")
+
 
 class BarProgress(LogProgress):
     def __init__(self) -> None:

@@ -17,6 +17,7 @@ from symscope.findings.merging import merged_unchecked
 from symscope.findings.records import Unchecked
 from symscope.findings.wording import listing, printable
 from symscope.index.client import Index
+from symscope.index.halving import Halving
 from symscope.index.progress import Progress, listener
 from symscope.index.remote_wheel import RemoteWheel
 from symscope.inputs.install.wheel import UnreadableWheel, Wheel
@@ -44,30 +45,22 @@ class _Search:
         self._index = index
         self._history = releases
         self._question = question
-        self._open = list(releases.wheels)  # narrowed until only the two around the change are left
         self._answers: dict[Version, Answer] = {}
         self._unreadable: dict[Version, str] = {}
 
-    def _narrow(self) -> None:
-        start, end = self._answer_at(0), self._answer_at(-1)
-        while start.holds != end.holds and len(self._open) > 2:
-            middle = len(self._open) // 2
-            if (answer := self._ask(self._open[middle])) is None:
-                del self._open[middle]
-            elif answer.holds == start.holds:
-                del self._open[:middle]
-            else:
-                del self._open[middle + 1 :]
-
-    def _answer_at(self, end: int) -> Answer:
-        """The answer of the readable release that is nearest to one end."""
-        while len(self._open) > 1:
-            if answer := self._ask(self._open[end]):
-                return answer
-            del self._open[end]
-        causes = [f"{version}: {cause}" for version, cause in sorted(self._unreadable.items())]
-        headline = f"fewer than two releases of {self._open[0].name} can be read"
-        raise InputError("\n".join([headline, *causes]))
+    def _narrowed(self) -> tuple[Version, Version]:
+        """The two releases around the change, or else the readable ones nearest to both ends."""
+        wheels = self._history.wheels
+        run = Halving(wheels, self._ask)
+        low = run.first_answered(range(len(wheels) - 1))
+        high = None if low is None else run.first_answered(range(len(wheels) - 1, low, -1))
+        if low is None or high is None:
+            causes = [f"{version}: {cause}" for version, cause in sorted(self._unreadable.items())]
+            headline = f"fewer than two releases of {wheels[0].name} can be read"
+            raise InputError("\n".join([headline, *causes]))
+        changes = run.changes(low, high, lambda a, b: run.answers[a].holds == run.answers[b].holds)
+        low, high = next(changes, (low, high))
+        return wheels[low].version, wheels[high].version
 
     def _ask(self, wheel: RemoteWheel) -> Answer | None:
         (path,) = self._index.download([wheel])
@@ -81,14 +74,13 @@ class _Search:
         return self._answers.get(wheel.version)
 
     def result(self, platform: str) -> Bisection:
-        self._narrow()
-        low, high = self._open[0].version, self._open[-1].version
+        low, high = self._narrowed()
         before, after = self._answers[low], self._answers[high]
         is_found = before.holds != after.holds
         outcomes = ("stops", "starts") if is_found else ("neither-end", "both-ends")
         gaps = [*after.unchecked, *self._passed_over(low, high, is_found)]
         return Bisection(
-            project=self._open[0].name,
+            project=self._history.wheels[0].name,
             outcome=outcomes[after.holds],
             first=str(high) if is_found else None,
             previous=str(low) if is_found else None,

@@ -216,11 +216,21 @@ def unrecorded_owner(
 
 def uninstall(layout: Layout, name: str) -> None:
     if (old := layout.distributions.pop(name, None)) is not None:
-        for path in [path for path, owner in layout.owners.items() if owner is old]:
+        paths = [path for path, owner in layout.owners.items() if owner is old]
+        for path in paths:
             del layout.owners[path]
             layout.deleted.pop(path, None)
             layout.contested.pop(path, None)
             layout.tree.remove(path)
+        _remove_emptied_folders(layout.tree, paths, old.site)
+
+
+def _remove_emptied_folders(tree: Tree, removed: list[str], site: str) -> None:
+    """An installer does, and Python would take one that stayed for a namespace package."""
+    while folders := {f for f in map(posixpath.dirname, removed) if f.startswith(f"{site}/")}:
+        removed = [folder for folder in folders if set(tree.list_dir(folder)) <= {"__pycache__"}]
+        for folder in removed:
+            tree.remove(folder)
 
 
 def walk(

@@ -97,9 +97,10 @@ class Tree:
     def remove(self, path: str) -> None:
         """Hide a file, as uninstalling its package would."""
         self._removed.add(path)
-        if self._laid.pop(path, None) or self._laid_links.pop(path, None):
-            folder, name = posixpath.split(path)
-            self._laid_folders[folder].discard(name)
+        for laid in (self._laid, self._laid_links, self._laid_folders):
+            laid.pop(path, None)
+        folder, name = posixpath.split(path)
+        self._laid_folders.get(folder, set()).discard(name)
         self._changed()
 
     def _make_way_to(self, path: str) -> None:

@@ -123,12 +123,17 @@ class Wheel:
                 raise UnreadableWheel(self.path, f"member {name} leads outside the install folder")
         return found
 
+    @property
+    def stamp(self) -> str:
+        """Changes whenever the content does."""
+        return DiskFile(str(self.path.absolute())).stamp
+
     def verify(self) -> None:
         """Raise UnreadableWheel now, if installing would."""
         _ = self.distribution, self.members
 
     def install(self, layout: Layout) -> None:
-        stamp = DiskFile(str(self.path.absolute())).stamp
+        stamp = self.stamp
         site = layout.site_dirs[0]
         schemes = {
             "purelib": site,

@@ -60,6 +60,7 @@ class Targets:
     index: IndexOptions  # with the options of the requirements files
     wheels: list[Wheel] = field(default_factory=list)
     requirements: list[Wanted] = field(default_factory=list)
+    met_requirements: list[Wanted] = field(default_factory=list)  # by installed packages
     constraints: list["Requirement"] = field(default_factory=list)
     locks: list[GivenList] = field(default_factory=list)  # and projects that have none
     folders: list[GivenPath] = field(default_factory=list)

@@ -44,6 +44,18 @@ def advice(
     )
 
 
+def range_advice(install: Install, owner: Distribution, dependency: str) -> Remedy | None:
+    """The `solve --range` command for a package. None if there is no wheel of it to ask about."""
+    if not (owner.version and (owner.wheel or owner.is_published)):
+        return None
+    words = [_target(install, owner) if owner.wheel else f"{owner.name}=={owner.version}"]
+    if not owner.wheel or _can_be_asked_for(install, owner):
+        words += ["--platform", str(install.machine.platform.without_release())]
+        words += ["--python", str(install.machine.python)]
+    command = shlex.join(["symscope", "solve", *words, "--range", dependency])
+    return Remedy(text="find the releases that it loads with", command=command)
+
+
 def _target(install: Install, package: Distribution) -> str:
     """What to type, to get this very package again."""
     if _can_be_asked_for(install, package):

@@ -9,6 +9,7 @@ from symscope.findings.wording import count, listing, samples
 from symscope.inputs.install.distribution import holds_on
 from symscope.loader.analysis import Analysis
 from symscope.rules.causes.borrowing import borrowed, repair_advice
+from symscope.rules.causes.fix_command import range_advice
 
 if TYPE_CHECKING:  # slow to import
     from packaging.requirements import Requirement
@@ -20,8 +21,9 @@ of the dependency may break the import. It is a warning, or a note for a publish
 package in an environment. Libraries that are used only through C
 symbols are passed over.
 
-Give the requirement an upper bound. The finding also gives the `--exclude` flags that stop
-auditwheel, delocate or delvewheel from bundling a second copy.
+Give the requirement an upper bound: `solve --range` finds the releases that the wheel loads with.
+The finding also gives the `--exclude` flags that stop auditwheel, delocate or delvewheel from
+bundling a second copy.
 """
 
 
@@ -48,11 +50,13 @@ def check(analysis: Analysis) -> Iterator[Finding]:
             why=f"pip will install the next {lender} beside it, whose C++ interface may differ.",
             fix=[
                 f"require the release that it was built against, as in {lender}=={series}.*",
+                range_advice(analysis.install, owner, lender),
                 repair_advice(analysis, taken.libraries),
             ],
             files=files,
             libraries=taken.libraries,
             symbols=taken.cxx_symbols,
+            at_odds=[owner, installed],
         )
 
 

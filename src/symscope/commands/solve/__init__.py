@@ -1,0 +1,1 @@
+"""`solve`: the versions with which the targets work."""
