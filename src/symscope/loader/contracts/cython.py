@@ -9,7 +9,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby, pairwise
+from functools import lru_cache
+from itertools import groupby, pairwise, takewhile
 
 from symscope.binary.constants_used import Constants
 from symscope.binary.model import text
@@ -24,7 +25,7 @@ _CALLED = b"PyCapsule_IsValid"
 _NAME = re.compile(rb"[A-Za-z_]\w*")
 _SIGNATURE = re.compile(rb"[A-Za-z_][\w *:<>,&]*\([ -~]*\)")
 _PARAMETERS = re.compile(rb"[ *]\([\w *:<>,&.\[\]()]*\)\Z")
-_LONGEST_NAME = 200
+_LONGEST_NAME, _LONGEST_SIGNATURE = 200, 2000
 _ONE_CALL = 56  # bytes of code
 _ZLIB_START = re.compile(rb"\x78\xda")
 _LZSS_START = re.compile(rb"\xff[ -~\n\t]{8}")
@@ -124,21 +125,22 @@ def _passed_after_names(content: Buffer) -> dict[bytes, _Functions]:
 
 
 def _packed_entries(table: bytes) -> Iterator[_Functions]:
-    """The first signature and the last name of each run into the entries beside it."""
-    pieces = [piece for piece in table.split(b"\0") if piece]
-    runs = [(is_signature, [*run]) for is_signature, run in groupby(pieces, _is_signature)]
-    for (is_signature, signatures), (_, after) in pairwise(runs):
-        if is_signature:
-            whole = next((i for i, p in enumerate(after) if not _NAME.fullmatch(p)), len(after))
-            first = _PARAMETERS.search(signatures[0])
-            yield (
-                after[:whole],
-                [*([first[0]] if first else []), *signatures[1:]],
-            )
+    """An entry is its signatures, where a repeated one is empty, and then as many names.
+
+    Nothing parts it from the entries beside it, so only what is surely its own is given.
+    """
+    slots = groupby(table.split(b"\0"), lambda slot: not slot or _is_signature(slot))
+    runs = [(are_signatures, [*run]) for are_signatures, run in slots]
+    for (are_signatures, signatures), (_, after) in pairwise(runs):
+        names = [*takewhile(_NAME.fullmatch, after)] if are_signatures else []
+        if names and len(names) <= len(signatures):
+            own = [slot for slot in signatures[-len(names) :] if slot]
+            first = _PARAMETERS.search(own[0][-_LONGEST_SIGNATURE:]) if own else None
+            yield names[:-1], [first[0], *own[1:]] if first else []
 
 
 def _is_signature(piece: bytes) -> bool:
-    return piece.endswith(b")") and bool(_PARAMETERS.search(piece[-2000:]))
+    return piece.endswith(b")") and bool(_PARAMETERS.search(piece[-_LONGEST_SIGNATURE:]))
 
 
 def breaches_of(world: World, library: Library, is_module: bool) -> list[Breach]:
@@ -150,9 +152,12 @@ def breaches_of(world: World, library: Library, is_module: bool) -> list[Breach]
     found = []
     for name, provider in providers.items():
         offered = install.ask(provider, _all_text)
-        for names, signatures in _wanted(world, library, name, offered) if offered else ():
-            lost = [n for n in names if not _has_name(offered or b"", n)]
-            changed = [s for s in signatures if s not in (offered or b"")]
+        if not offered:
+            continue
+        whole = _strings_in(offered)  # it answers most questions without a search
+        for names, signatures in _wanted(world, library, name, whole):
+            lost = [n for n in names if n not in whole and not _has_name(offered, n)]
+            changed = [s for s in signatures if s not in whole and s not in offered]
             if lost or changed:
                 details = (text(name), *map(text, lost or changed))
                 found.append(
@@ -161,7 +166,14 @@ def breaches_of(world: World, library: Library, is_module: bool) -> list[Breach]
     return found
 
 
-def _wanted(world: World, library: Library, module: bytes, offered: bytes) -> list[_Functions]:
+@lru_cache(maxsize=8)
+def _strings_in(offered: bytes) -> frozenset[bytes]:
+    return frozenset(offered.split(b"\0"))
+
+
+def _wanted(
+    world: World, library: Library, module: bytes, offered: frozenset[bytes]
+) -> list[_Functions]:
     install, binary = world.install, library.binary
     own_text = install.ask(binary, _all_text) if binary else None
     if not (binary and own_text):
@@ -171,11 +183,11 @@ def _wanted(world: World, library: Library, module: bytes, offered: bytes) -> li
         return [passed] if passed else []
     # An entry may also be of its own exports, or of another module's.
     table = own_text[own_text.rfind(_IN_EVERY_TABLE) :]
-    entries = [entry for entry in _packed_entries(table) if all(entry)]
+    entries = [entry for entry in _packed_entries(table) if any(entry)]
     may_export = library.image.raw_name(b"PyCapsule_New") in library.image.referenced
     if len(_modules_named(world, binary)) == 1 and not may_export:
-        return entries[:1]
-    return [e for e in entries if 2 * sum(b"\0%b\0" % n in offered for n in e[0]) > len(e[0])]
+        return entries if len(entries) == 1 else []
+    return [e for e in entries if 3 * len(offered.intersection(e[0])) > 2 * len(e[0])]
 
 
 def _has_name(offered: bytes, name: bytes) -> bool:

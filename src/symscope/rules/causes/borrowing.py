@@ -8,10 +8,11 @@ from functools import cached_property, lru_cache
 from symscope.binary.names import is_cxx
 from symscope.components.catalogue import of_some_library
 from symscope.components.suppliers import supplying_project
+from symscope.components.system_libraries import system_library
 from symscope.findings.wording import leaf
 from symscope.inputs.install.distribution import Distribution
 from symscope.loader.analysis import Analysis
-from symscope.loader.model import Edge, Library, Loaded, Source
+from symscope.loader.model import Edge, Library, Loaded, Source, Via
 from symscope.platforms.machine import System
 from symscope.platforms.promises import linux_library, windows_dlls
 
@@ -63,7 +64,8 @@ def _lender(analysis: Analysis, asker: Loaded, edge: Edge) -> str | None:
     # A file that merely got there first stands in for the asker's own, or for the system's.
     is_own = any(b.owner is owner for b in analysis.install.binaries_named(name))
     is_system = name.lower() in windows_dlls("redistributable") or linux_library(System.GLIBC, name)
-    return None if is_own or is_system else library.owner.name
+    is_usual = edge.place and edge.place.via is Via.LOADED and system_library(name)
+    return None if is_own or is_system or is_usual else library.owner.name
 
 
 def _imports(asker: Loaded, lender: Library) -> set[bytes]:
