@@ -217,6 +217,15 @@ def requirements(folder):
             )
         }
     )
+    yield bundle(
+        {
+            "pyproject.toml": (
+                '[tool.uv]\nfind-links = ["w"]\nindex-strategy = "first-index"\n[[tool.uv.index]]\n'
+                'name = "i"\nurl = "https://index.invalid"\nignore-error-codes = [403]\n'
+                '[tool.uv.sources]\na = [{index = "i", marker = "os_name == \'nt\'"}]\n'
+            )
+        }
+    )
     pipenv = {"default": {"a": {"version": "==1", "markers": "os_name == 'a'"}}}
     yield bundle({"Pipfile.lock": json.dumps(pipenv)})
     yield bundle({"snapshot.json": (TESTS / "commands/diff/snapshot-v1.json").read_bytes()})

@@ -22,6 +22,8 @@ from symscope.commands.port.sources.tree import SourceTree, open_source
 from symscope.errors import DownloadError, InputError
 from symscope.index import lock_file, pages
 from symscope.index.requirements_file import read_requirements
+from symscope.index.search_order import Location
+from symscope.index.uv_settings import uv_settings
 from symscope.inputs.install.layout import empty_layout
 from symscope.inputs.install.wheel import Wheel
 from symscope.platforms.machine import Machine, parse_platform, parse_python
@@ -122,11 +124,15 @@ def requirements(case, folder):
         with suppress(InputError, DownloadError):
             if name == "requirements.txt":
                 read_requirements(path)
+            elif name == "pyproject.toml":
+                uv_settings(folder)
             elif name == "snapshot.json":
                 read_snapshot(path)
             elif name in ("page.html", "page.json"):
                 kind = "text/html" if name == "page.html" else "application/vnd.pypi.simple.v1+json"
-                pages.read_project(_Page(content, kind), "https://index.invalid/simple", "a")
+                pages.read_project(
+                    _Page(content, kind), Location("https://index.invalid/simple"), "a"
+                )
                 pages.read_links(None, path.as_uri())
             elif name == "pylock.toml":
                 lock_file.read_lock(path, _machine(PLATFORMS[0]))
