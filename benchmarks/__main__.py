@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import symscope
-from benchmarks import checks, environments, licenses, links, logs, scaling
+from benchmarks import checks, environments, licenses, links, logs, scaling, solving
 from benchmarks.timing import Table
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "small": checks.small_wheel,
     "cuda": checks.cuda,
     "scaling": scaling.measure,
+    "solve": solving.measure,
     "link": links.measure,
     "logs": logs.measure,
     "licenses": licenses.large_wheel,

@@ -1,6 +1,6 @@
 """Checking the targets as they are, and with other releases laid over them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -49,7 +49,7 @@ class Checker:
         self._progress = progress
         self._opened: dict[RemoteWheel, Wheel] = {}
         self.reports: dict[_Key, Report] = {}
-        self._refuted: set[_Key] = set()  # the sets whose report is of one import
+        self._refuted_by: dict[_Key, str] = {}  # for a report that holds one error only, its id
 
     @cached_property
     def start(self) -> Start:
@@ -97,51 +97,54 @@ class Checker:
         self._opened |= zip(new, open_wheels(self.index, new, self._progress), strict=True)
         return [self._opened[wheel] for wheel in wanted]
 
-    def check(self, changes: Changes, suspect: Finding | None = None) -> Report:
+    def check(self, changes: Changes, suspects: Sequence[Finding] = ()) -> Report:
         """The findings of the whole set. A release that cannot be read is an error.
 
-        If the import that `suspect` broke still fails so, the report is of that import alone.
+        Most sets that are tried fail as an earlier one did. If one of the `suspects` is still
+        there, the report holds only that error, which is much quicker to show.
         """
         if not changes:
             return self.start.report
         key = frozenset(changes.items())
-        if key in self._refuted and not (suspect and _has(self.reports[key], suspect)):
-            self._refuted.remove(key)
-            del self.reports[key]
-        if key not in self.reports:
-            self._progress.trying(listing(f"{w.name} {w.version}" for w in changes.values() if w))
-            try:
-                self.reports[key] = self._check(changes, suspect)
-            except UnreadableWheel as error:
-                self.reports[key] = unreadable(error.path.name, error.cause)
-            except (DownloadError, NoSuchModule) as error:
-                name = next(wheel.filename for wheel in changes.values() if wheel)
-                self.reports[key] = unreadable(name, str(error))
+        known = self._refuted_by.get(key)
+        if key in self.reports and (known is None or known in [error.id for error in suspects]):
+            return self.reports[key]
+        self._progress.trying(listing(f"{w.name} {w.version}" for w in changes.values() if w))
+        self._refuted_by.pop(key, None)
+        try:
+            report = next(filter(None, (self._still_there(s, changes) for s in suspects)), None)
+            if report:
+                self._refuted_by[key] = report.findings[0].id
+            self.reports[key] = report or self._of_all(changes)
+        except UnreadableWheel as error:
+            self.reports[key] = unreadable(error.path.name, error.cause)
+        except (DownloadError, NoSuchModule) as error:
+            name = next(wheel.filename for wheel in changes.values() if wheel)
+            self.reports[key] = unreadable(name, str(error))
         return self.reports[key]
 
-    def _check(self, changes: Changes, suspect: Finding | None) -> Report:
-        plan, before, _ = self.start
-        known, targets = before.layout.distributions, self.inputs.targets
-        givens = [
-            *(lock.companion for lock in targets.locks),
-            *(r.companion for r in targets.roots),
-        ]
-        is_all_asked = targets.whole_environment or not all(givens)
-        new = self._open(
-            {
-                wheel: known[name].companion if name in known else not is_all_asked
-                for name, wheel in changes.items()
-                if wheel
-            }
-        )
-        wheels = [*(wheel for wheel in plan.wheels if wheel.name not in changes), *new]
-        install = plan._replace(wheels=wheels).install()
-        if report := self._still_failing(install, suspect) if suspect else None:
-            self._refuted.add(frozenset(changes.items()))
-        report = report or self._report(install)
+    def _still_there(self, error: Finding, changes: Changes) -> Report | None:
+        """Without an environment, only the packages at odds are needed, and so fetched."""
+        is_explicit = self._pipeline.selection.imports or self.inputs.targets.scripts
+        if is_explicit or not (error.imports and error.at_odds):
+            return None
+        only = None if self.start.install.is_environment else error.at_odds
+        wheels = self._wheels_with(changes, only)
+        install = self.start.plan._replace(wheels=wheels).install()
+        with suppress(NoSuchModule):
+            report = report_on(analyse(install, [min(error.imports, key=len)]))
+            _demand_fetched(wheels)
+            if same := [found for found in errors_in(report) if found.id == error.id]:
+                return replace(report, findings=tuple(same))
+        return None
+
+    def _of_all(self, changes: Changes) -> Report:
+        wheels = self._wheels_with(changes)
+        install = self.start.plan._replace(wheels=wheels).install()
+        report = self._report(install)
         _demand_fetched(wheels)
         # `check` is silent about a companion's damage, but a release must be read to count.
-        for wheel in new:
+        for wheel in (wheel for wheel in wheels if wheel.name in changes):
             for binary in install.by_owner.get(wheel.distribution, ()):
                 if binary.error and not install.is_test_data(binary):
                     if isinstance(wheel, PartialWheel):
@@ -149,14 +152,22 @@ class Checker:
                     raise UnreadableWheel(wheel.path, f"{binary.leaf}: {binary.error}")
         return report
 
-    def _still_failing(self, install: Install, suspect: Finding) -> Report | None:
-        """Most sets that are tried fail as the last did, and one import shows that sooner."""
-        if self._pipeline.selection.imports or self.inputs.targets.scripts or not suspect.imports:
-            return None
-        with suppress(NoSuchModule):
-            report = report_on(analyse(install, [min(suspect.imports, key=len)]))
-            return report if _has(report, suspect) else None
-        return None
+    def _wheels_with(self, changes: Changes, only: Collection[str] | None = None) -> list[Wheel]:
+        """A release is a target if the one that it replaces was, or if all that is there is."""
+        plan, before, _ = self.start
+        known, targets = before.layout.distributions, self.inputs.targets
+        givens = [
+            *(lock.companion for lock in targets.locks),
+            *(r.companion for r in targets.roots),
+        ]
+        is_all_asked = targets.whole_environment or not all(givens)
+        new = {
+            wheel: known[name].companion if name in known else not is_all_asked
+            for name, wheel in changes.items()
+            if wheel and (only is None or name in only)
+        }
+        kept = (w for w in plan.wheels if w.name not in changes and (not only or w.name in only))
+        return [*kept, *self._open(new)]
 
     def _report(self, install: Install) -> Report:
         """As `check` would give it under the project's settings."""
@@ -168,10 +179,6 @@ class Checker:
         here = [str(install.machine.platform.without_release())]
         sifted = sift(report.findings, report.unchecked, self._settings, self._accepted, here)
         return replace(report, findings=sifted.findings, unchecked=sifted.unchecked)
-
-
-def _has(report: Report, error: Finding) -> bool:
-    return any(found.id == error.id for found in errors_in(report))
 
 
 def _demand_fetched(wheels: Iterable[Wheel]) -> None:

@@ -76,6 +76,8 @@ class Search:
         self._situation = situation
         self._budget = budget
         self._incompatibilities: set[Incompatibility] = set()
+        # Errors that some release brings all by itself, so that nothing else can cure them.
+        self._own_faults: dict[str, Finding] = {}
         self._queue: list[tuple[Cost, int, _Step]] = []
         self._order = count()
         self._tolerated: Collection[str] = ()
@@ -111,6 +113,9 @@ class Search:
             if error.at_odds and changes:
                 releases = ((name, situation.version_of(name, changes)) for name in error.at_odds)
                 self._incompatibilities.add(frozenset(releases))
+                is_new = error.id not in self.start.problems
+                if is_new and len(error.at_odds) == 1 and error.at_odds[0] in changes:
+                    self._own_faults[error.id] = error
         return found
 
     def _open_problems(self, attempt: Attempt) -> list[Problem]:
@@ -241,12 +246,14 @@ class Search:
         reports = self._checker.reports
         if frozenset(changes.items()) not in reports and len(reports) >= self._budget:
             raise OverBudget
-        report = self._checker.check(changes, step.problem.error)
+        own = [error for error in self._own_faults.values() if changes.get(error.at_odds[0])]
+        report = self._checker.check(changes, [*own, *filter(None, [step.problem.error])])
         if not report.analysed:
             return None
         problems, origin = self._problems_with(changes, report), step.origin
-        if still := problems.get(step.problem.id):
-            return Attempt(pins, changes, {still.id: still}, {})
+        faults = (p for p in problems.values() if p.id in self._own_faults)
+        if fatal := next(faults, problems.get(step.problem.id)):
+            return Attempt(pins, changes, {fatal.id: fatal}, {})
         cured = dict.fromkeys(origin.problems.keys() - problems.keys(), name)
         self.ever_cured.update(cured)
         return Attempt(pins, changes, problems, {**origin.cured_by, **cured})
@@ -254,7 +261,7 @@ class Search:
     def _is_cure(self, step: _Step, attempt: Attempt) -> bool:
         """Whether the problem is gone, none has come back, and any new one may be curable."""
         problems = self._open_problems(attempt)
-        gone = {step.problem.id, *step.origin.cured_by}
+        gone = {step.problem.id, *step.origin.cured_by, *self._own_faults}
         return all(problem.id not in gone and self.is_curable(problem) for problem in problems)
 
     def _nearest_cure(self, step: _Step, run: Halving[Attempt]) -> int | None:

@@ -71,12 +71,14 @@ def _change(situation: Situation, answer: Attempt, name: str, cured: list[Findin
         return finding.at_odds if answer.changes.keys() & finding.at_odds else answer.pins
 
     old, new = situation.versions.get(name), situation.version_of(name, answer.changes)
+    cures = tuple(finding.id for finding in cured if new and name in curers(finding))
+    is_cure = cures and old and name in answer.pins
     return Change(
         name=name,
         old=str(old) if old else None,
         new=str(new) if new else None,
-        cures=tuple(finding.id for finding in cured if new and name in curers(finding)),
-        reason=printable(next(_reasons(situation, answer.changes, name), "")),
+        cures=cures,
+        reason="" if is_cure else printable(next(_reasons(situation, answer.changes, name), "")),
     )
 
 
