@@ -250,3 +250,12 @@ def test_the_owners_report_leads_with_imports_and_tells_a_cause_once(host_linux)
     assert text.count("error[") == text.count("  maintainer: ") == 1
     assert text.index("  fix: ") < text.index("  maintainer: ")
     assert "Broken: one, two and user." in text
+
+
+@pytest.mark.parametrize("line", ["import _editable_unknown", "/gone/src"])
+def test_an_editable_install_that_cannot_be_followed_is_unchecked(host_linux, line):
+    files = {"__editable__.pkg.pth": line, "_editable_unknown.py": "pass"}
+
+    report = symscope.check(RealEnvironment("env", pack("wheels", "pkg", files)))
+
+    assert [item.id for item in report.unchecked] == ["editable:pkg"]

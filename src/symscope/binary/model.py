@@ -12,6 +12,13 @@ from typing import Final, NamedTuple
 SMALLEST_PAGE: Final = 4096
 # The architecture of an ELF library whose header names none, as a broken `strip` leaves it.
 NO_MACHINE: Final = "no machine"
+MODULE_ENTRY_PREFIXES: Final = (
+    b"PyInit_",
+    b"PyInitU_",
+    b"PyModExport_",
+    b"PyModExportU_",
+    b"HPyInit_",
+)
 
 
 class Format(StrEnum):
@@ -178,10 +185,7 @@ class Image:
     def entry_points(self) -> frozenset[str]:
         """The names under which Python can import this image."""
         lead = b"_" if self.format is Format.MACHO else b""
-        prefixes = tuple(
-            lead + prefix
-            for prefix in (b"PyInit_", b"PyInitU_", b"PyModExport_", b"PyModExportU_", b"HPyInit_")
-        )
+        prefixes = tuple(lead + prefix for prefix in MODULE_ENTRY_PREFIXES)
         beyond = lead + b"Q"  # comparing is quick, and rules out mangled and lower-case names
         found = [name for name in self.exports if name < beyond and name.startswith(prefixes)]
         return frozenset(text(name[len(lead) :].split(b"_", 1)[1]) for name in found)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from symscope.binary.model import Format
 from symscope.binary.source import Source
 
-MODULE_ENTRY_PREFIXES = (b"PyInit_", b"PyInitU_", b"PyModExport_", b"PyModExportU_")
 _LONGEST_STRING = 1024
 
 

@@ -29,5 +29,5 @@ def command(form: str, output: Path | None, verbose: bool, **inputs: Any) -> Non
     emit(report, lambda: run_text.render(report, verbose), form, output)
     if not report.runs and (report.unchecked or any(each.binaries for each in report.analysed)):
         raise InputError("nothing was run: give --import MODULE, a script, or a program's path")
-    is_damaged = any(item.id.startswith("unreadable-file:") for item in report.unchecked)
+    is_damaged = any(item.is_damage for item in report.unchecked)
     raise SystemExit(int(is_damaged or any(run.outcome != "passed" for run in report.runs)))

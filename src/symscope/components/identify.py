@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
-from symscope.binary.model import text
+from symscope.binary.model import MODULE_ENTRY_PREFIXES, text
 from symscope.binary.names import by_scope, is_cxx, library_stem, readable, scopes
 from symscope.binary.read_contents import read_contents
 from symscope.binary.source import Buffer
@@ -36,7 +36,7 @@ _MYPYC = re.compile(rb"[a-z0-9]+___")
 _POINTER_ENDINGS = (b"_ptr", b"_pfn", b"_fptr")
 # Type information, a constructor or a destructor.
 _MARK_OF_A_CLASS = re.compile(rb"_ZT[VIS]\d|_ZN\d\w*?[CD][012]E|\?\?[01]")
-_PLUG_IN_ENTRIES = (b"PyInit_", b"qt_plugin_instance")
+_PLUG_IN_ENTRIES = (*MODULE_ENTRY_PREFIXES, b"qt_plugin_instance")
 _BY_FILE_NAME = "its file's name"
 _LEAST_USES = 3
 _LIBRARY_SUFFIX = re.compile(rb"[.](?:so|dylib|dll)\b")

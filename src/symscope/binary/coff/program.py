@@ -8,8 +8,8 @@ from symscope.binary.coff import constants as c
 from symscope.binary.coff.exports import Exports
 from symscope.binary.coff.header import PeFile, signature_offset
 from symscope.binary.coff.imports import import_slots
-from symscope.binary.model import Format
-from symscope.binary.program import MODULE_ENTRY_PREFIXES, Program, Region
+from symscope.binary.model import MODULE_ENTRY_PREFIXES, Format
+from symscope.binary.program import Program, Region
 from symscope.binary.source import Source
 
 EXCEPTION_TABLE, TLS_TABLE = 3, 9

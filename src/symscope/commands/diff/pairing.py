@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from symscope.binary.model import MODULE_ENTRY_PREFIXES
 from symscope.binary.names import library_stem
 from symscope.commands.exports.results import Inventory, Library
 from symscope.commands.exports.spelling import Spelling, platform_named, spelling_of, stable_name
@@ -32,7 +33,10 @@ def _stem(library: Library) -> str:
 
 
 def _entry_points(library: Library) -> tuple[str, ...]:
-    return tuple(name for name in library.exports if name.startswith(("PyInit_", "_PyInit_")))
+    prefixes = tuple(
+        lead + prefix.decode() for prefix in MODULE_ENTRY_PREFIXES for lead in ("", "_")
+    )
+    return tuple(name for name in library.exports if name.startswith(prefixes))
 
 
 _NAMES: tuple[Callable[[Library], Hashable], ...] = (

@@ -1,10 +1,9 @@
 """Which of the wheel's exports must stay."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from symscope.binary.model import Format, Image, Lookup, Trait, Use
+from symscope.binary.model import MODULE_ENTRY_PREFIXES, Format, Image, Lookup, Trait, Use
 from symscope.binary.names import is_cxx
 from symscope.binary.patterns import SymbolPattern
 from symscope.commands.fix.lookups import Lookups
@@ -13,7 +12,8 @@ from symscope.components.catalogue import belongs_to_no_library
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Loaded, Outcome
 
-_ENTRY_POINT = re.compile(rb"(Py(Init|ModExport)U?|HPyInit\w*|get_required_hpy\w+)_")
+# HPy's loader also asks a module for its context and its versions.
+_ENTRY_POINTS = (*MODULE_ENTRY_PREFIXES, b"HPyInit", b"get_required_hpy")
 _TYPE_INFO = (b"_ZTI", b"_ZTS")
 
 
@@ -37,7 +37,8 @@ class Needs:
             self.required[file] |= {
                 name
                 for name in image.exports
-                if _ENTRY_POINT.match(plain := image.plain_name(name)) or lookups.spells(plain)
+                if (plain := image.plain_name(name)).startswith(_ENTRY_POINTS)
+                or lookups.spells(plain)
             }
             self.required[file] |= _looked_up_by_itself(image)
         for analysis in state.analyses:

@@ -27,11 +27,16 @@ def follow_pth_files(layout: Layout, site: str) -> None:
         lines = _read(layout, f"{site}/{name}").decode("utf-8-sig", "replace").splitlines()
         for line in map(str.rstrip, lines):
             if finder := _FINDER_IMPORT.match(line):
-                for module, target in _mappings(layout, f"{site}/{finder[1]}.py"):
+                mappings = list(_mappings(layout, f"{site}/{finder[1]}.py"))
+                if not mappings:
+                    layout.lost_editables[f"{site}/{name}"] = "its import hook is not understood"
+                for module, target in mappings:
                     layout.redirects[module] = _place(site, target)
                     _adopt(layout, layout.redirects[module], owner)
             elif line and not line.startswith(("#", "import ", "import\t")):
-                _extend_path(layout, _place(site, line), owner)
+                _extend_path(layout, folder := _place(site, line), owner)
+                if "editable" in name and not layout.tree.is_dir(folder):
+                    layout.lost_editables[f"{site}/{name}"] = f"{line} does not exist"
 
 
 def _read(layout: Layout, path: str) -> bytes:

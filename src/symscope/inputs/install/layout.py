@@ -32,6 +32,8 @@ class Layout:
     contested: dict[str, list[Distribution]] = field(default_factory=dict)
     # Records that an upgrade left behind, beside those of the release that is in use.
     leftovers: list[Distribution] = field(default_factory=list)
+    # The `.pth` files of editable installs whose modules could not be found, with the cause.
+    lost_editables: dict[str, str] = field(default_factory=dict)
     unreadable_folders: dict[str, str] = field(default_factory=dict)  # with the cause
     # Whether its paths are those of an image or another root, and mean nothing on this host.
     is_self_contained: bool = False

@@ -55,6 +55,7 @@ def unchecked(analysis: Analysis) -> Iterator[Unchecked]:
     yield from code.unread(analysis)
     yield from _unknown_loads(analysis, {supplier.line for supplier in groups})
     yield from _not_given(analysis)
+    yield from _lost_editables(analysis)
 
 
 def _unknown_loads(analysis: Analysis, told: set[Line | None]) -> Iterator[Unchecked]:
@@ -70,6 +71,19 @@ def _unknown_loads(analysis: Analysis, told: set[Line | None]) -> Iterator[Unche
                 ),
                 fix="only running the import settles it",
                 files=(layout.display(line.path),),
+                libraries=(),
+            )
+
+
+def _lost_editables(analysis: Analysis) -> Iterator[Unchecked]:
+    layout = analysis.install.layout
+    for path, cause in layout.lost_editables.items():
+        if (owner := layout.owners.get(path)) and not owner.companion:
+            yield Unchecked(
+                id=f"editable:{owner.name}",
+                message=printable(f"the editable install of {owner.name} was not read: {cause}"),
+                fix="install it again, or give its folder or its wheel as a target",
+                files=(layout.display(path),),
                 libraries=(),
             )
 
