@@ -174,7 +174,7 @@ class Image:
 
     # PE
     file_version: tuple[int, ...] | None = None
-    linker_version: tuple[int, int] | None = None
+    linker_version: tuple[int, int] | None = None  # Mach-O has one too
 
     @cached_property
     def referenced(self) -> frozenset[bytes]:

@@ -37,6 +37,7 @@ from symscope.loader.process import Found
 from symscope.loader.world import World
 from symscope.platforms.machine import System
 from symscope.platforms.promises import linux_library
+from symscope.platforms.versioned_names import names_in, never_defines
 
 _SPARE_TLS = 1664
 _LIBC_TLS = 144
@@ -203,7 +204,11 @@ class Glibc(ElfProcess):
         wanted = references.version
         if candidate.is_promised and wanted:
             if candidate is expected_in(asker, references):
-                return names
+                arch = candidate.image.arch
+                if never_defines(wanted, candidate.name, arch):
+                    return frozenset()
+                listed = names_in(wanted, candidate.name, arch)
+                return names if listed is None else names & listed
             if not wanted.startswith(candidate.version_families):
                 return frozenset()
         found = usable_exports(candidate, names, references.use)
@@ -311,7 +316,10 @@ def _missing_versions(asker: Loaded) -> Iterator[MissingVersion]:
     for need in asker.image.version_needs:
         provider = providers.get(need.library)
         defined = provider.image.defined_versions if provider else ()
-        if provider and defined and need.version not in defined and not need.optional:
+        is_lacking = bool(defined) and need.version not in defined
+        if provider and provider.is_promised:
+            is_lacking = never_defines(need.version, provider.name, asker.image.arch)
+        if provider and is_lacking and not need.optional:
             yield MissingVersion(asker, need, provider)
 
 

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 
 from symscope.binary.model import Need, References
+from symscope.inputs.install.model import Binary, Install
 from symscope.loader.model import (
     Bindings,
     Edge,
@@ -34,6 +35,12 @@ _SEARCH_FLAGS = 0x1F00
 _MODULE_FLAGS = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
 _SYSTEM32 = "/C:/Windows/System32"
 _CONDA_FOLDERS = ("Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
+
+
+def system32_file(install: Install, dll: str) -> Binary | None:
+    """The system's own copy of a DLL, where the system is among the inputs."""
+    paths = (f"{folder}/{dll}" for folder in (_SYSTEM32, _SYSTEM32[3:]) if install.has_real_system)
+    return next(filter(None, map(install.binary_at, paths)), None)
 
 
 class Windows(Process):

@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
-from symscope.binary.model import Format, Image, Kind, Need, References
+from symscope.binary.model import Format, Image, Kind, Lookup, Need, References, Use
 from symscope.inputs.install.model import Binary, Install
 from symscope.loader.model import Bindings, Library, SearchedPath, Supplier, Tried, Verdict
 from symscope.platforms import python_api
 from symscope.platforms.promises import Promise
+from symscope.platforms.versioned_names import own_calls
 
 INTERPRETER = "python"
 
@@ -57,7 +58,14 @@ class World:
     def promised(self, promise: Promise) -> Library:
         if promise.name not in self._promised:
             needs = tuple(map(Need, promise.needs))
-            image = self._image(name=promise.name, exports=promise.exports, needs=needs)
+            calls = own_calls(promise.name, self.platform.arch) if promise.version_families else {}
+            references = tuple(
+                References(names, Lookup.SCOPE, Use.CALL, weak=True, version=version)
+                for version, names in calls.items()
+            )
+            image = self._image(
+                name=promise.name, exports=promise.exports, needs=needs, references=references
+            )
             self._promised[promise.name] = Library(
                 promise.name,
                 image,

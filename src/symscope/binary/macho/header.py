@@ -193,6 +193,17 @@ def build_version(
     return name, (minimum >> 16, minimum >> 8 & 0xFF), (sdk >> 16, sdk >> 8 & 0xFF)
 
 
+def linker_version(file: MachFile) -> tuple[int, int] | None:
+    """Of Apple's ld, if that made the file and said so."""
+    what = "the build version"
+    for body in file.all(c.LC_BUILD_VERSION):
+        count = min(body.integer("I", 20, what), (body.size - 24) // 8)
+        for tool, version in body.records("II", 24, count, what):
+            if tool == c.TOOL_LD:
+                return version >> 16, version >> 8 & 0xFF
+    return None
+
+
 def _command_string(body: Source) -> str:
     what = "the name in a load command"
     offset = body.integer("I", 8, what)

@@ -3,7 +3,14 @@
 from symscope.binary.macho import constants as c
 from symscope.binary.macho.binds import read_references
 from symscope.binary.macho.exports import read_exports
-from symscope.binary.macho.header import MachFile, build_version, is_thin, is_universal, slices
+from symscope.binary.macho.header import (
+    MachFile,
+    build_version,
+    is_thin,
+    is_universal,
+    linker_version,
+    slices,
+)
 from symscope.binary.macho.objc import class_names
 from symscope.binary.macho.signature import signature_fault
 from symscope.binary.macho.validation import header_faults
@@ -47,6 +54,7 @@ def _read_slice(file: MachFile) -> Image:
         os=os,
         minimum_os=minimum_os,
         sdk=sdk,
+        linker_version=linker_version(file),
         header_faults=header_faults(file, sdk) if os in (None, "macOS") else (),
         # Only Apple silicon insists on a signature.
         signature_fault=signature_fault(file) if file.arch == "arm64" else None,

@@ -9,7 +9,7 @@ from symscope.binary.macho import constants as c
 from symscope.binary.macho.header import MachFile, is_thin, slices
 from symscope.binary.model import Format
 from symscope.binary.program import Program, Region, entry_name_offsets
-from symscope.binary.source import MalformedBinary, Source, read_uleb, string_at
+from symscope.binary.source import Buffer, MalformedBinary, Source, read_uleb, string_at
 
 LC_DYSYMTAB, LC_FUNCTION_STARTS = 0xB, 0x26
 S_NON_LAZY_SYMBOL_POINTERS, S_LAZY_SYMBOL_POINTERS, S_SYMBOL_STUBS = 6, 7, 8
@@ -21,6 +21,12 @@ _NAMES = "the string table"
 def read_program(source: Source, arch: str) -> Program | None:
     files = (MachFile(part) for part in slices(source) if is_thin(part.read(0, 4, "a slice")))
     return next((MachProgram(file) for file in files if file.arch == arch and file.is_64), None)
+
+
+def has_unset_slots(content: Buffer) -> bool:
+    """A kind of fact: whether a slot for one of the file's own definitions begins as null."""
+    files = (MachFile(part) for part in slices(Source.metered(content)))
+    return any(MachProgram(file).has_unset_slots() for file in files if file.is_64)
 
 
 class _Symbols:
@@ -125,6 +131,9 @@ class MachProgram(Program):
             # The top bit marks an import. Otherwise the low 36 are the target.
             value = 0 if value >> 63 else value % (1 << 36)
         return value or None
+
+    def has_unset_slots(self) -> bool:
+        return any(self.own_function(slot) and not self.word(slot) for slot in self._slots)
 
     def own_function(self, slot: int) -> int | None:
         return self.pointer(slot) if slot in self._slots else None

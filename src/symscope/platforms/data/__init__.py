@@ -13,8 +13,11 @@ def table(name: str) -> dict[str, Any]:
     return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
 
 
+def symbol_lines(name: str) -> list[bytes]:
+    return (_FOLDER / "symbols" / f"{name}.txt").read_bytes().splitlines()
+
+
 @cache
 def symbol_list(name: str) -> dict[bytes, bytes]:
     """Each name, with the remark that follows it on its line."""
-    lines = (_FOLDER / "symbols" / f"{name}.txt").read_bytes().splitlines()
-    return dict(line.partition(b" ")[::2] for line in lines)
+    return dict(line.partition(b" ")[::2] for line in symbol_lines(name))

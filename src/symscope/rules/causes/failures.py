@@ -20,6 +20,7 @@ from symscope.loader.model import (
     MissingSymbols,
     Verdict,
 )
+from symscope.rules.causes.plug_ins import can_never_bind
 from symscope.startup.steps import Line
 
 F = TypeVar("F", bound=Fault)
@@ -85,6 +86,8 @@ def consequence(analysis: Analysis, failure: Failure) -> str:
     match failure.impact:
         case Impact.OPTIONAL:
             return f"So {action} fails, though the package itself imports."
+        case Impact.UNREACHED:
+            return "No import loads it, and whatever does will fail."
         case Impact.UNSEEN:
             return "No import is seen to load it, but it is the package's own native code."
         case Impact.CAUGHT:
@@ -164,7 +167,7 @@ def unreached_notes(
             found.files.append(asker_name(analysis, absent, failure))
             found.libraries.append(leaf(absent.edge.need.name))
     for undefined, failure in faults_of(analysis, MissingSymbols):
-        if failure.impact is Impact.UNREACHED:
+        if failure.impact is Impact.UNREACHED and not can_never_bind(analysis, undefined):
             found = by_owner[owner_of(undefined, failure)]
             found.files.append(asker_name(analysis, undefined, failure))
             names = found.symbols.setdefault(undefined.asker.library, set())

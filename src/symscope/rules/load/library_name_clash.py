@@ -21,8 +21,8 @@ second package gets the first one's.
 
 It is an error when the import then fails, and the finding says which order works. It is a warning
 when the two export different names, and when a `msvcp140.dll` older than 14.40 reaches code whose
-`std::mutex` it cannot lock. It is a note when they look alike, or when one is the system's.
-Identical files are never reported.
+`std::mutex` it cannot lock; in an environment, that is an error too. It is a note when they look
+alike, or when one is the system's. Identical files are never reported.
 
 Give bundled libraries unique names, as auditwheel and delvewheel do.
 """
@@ -46,7 +46,7 @@ def _severity(analysis: Analysis, clash: Clash) -> Severity:
         is_between_packages |= clash.wanted.owner is not clash.got.owner
         return "error" if is_between_packages and not clash.load.request.guard else "warning"
     if _cannot_lock(clash):
-        return "warning"
+        return "error" if analysis.install.is_environment else "warning"
     # The redistributable's builds are compatible by design, and so are a system's libraries.
     is_compatible = clash.name.lower() in windows_dlls("redistributable")
     is_compatible |= not (clash.wanted.owner and clash.got.owner)

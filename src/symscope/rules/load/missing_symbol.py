@@ -12,7 +12,7 @@ from symscope.platforms import python_api
 from symscope.platforms.machine import System
 from symscope.platforms.promises import c_runtime_names
 from symscope.platforms.symbol_versions import numbered
-from symscope.rules.causes import clashes, damage, failures, flat_lookups
+from symscope.rules.causes import clashes, damage, failures, flat_lookups, plug_ins
 from symscope.rules.causes.near_matches import NearMatch, near_match
 from symscope.rules.load.platform_too_new import is_system_version
 
@@ -27,6 +27,10 @@ load works once a dependency or a sibling module was imported, when a `try` hide
 when lazy binding puts the failure off until the call. Weak references are never reported. On macOS,
 a C name that nothing defines may be the system's. It is a warning if the linker had searched the
 linked libraries for it in vain and no framework is linked, and otherwise it is listed as unchecked.
+
+A plug-in, which no import reaches, gets a warning if the library that should have the symbol is
+installed or is the system's, since it can then never load. On x86-64 and arm64, a versioned
+reference to glibc, libstdc++ or libgcc must also be one that the named file really has.
 
 Rebuild against the installed library, or pin the release that the binary was built for.
 """
@@ -46,7 +50,7 @@ def check(analysis: Analysis) -> Iterator[Finding]:
         if not names or failure.load in clashes.failed_loads(analysis):
             continue
         fault = fault._replace(bindings=fault.bindings._replace(names=names))
-        if failure.impact is not Impact.UNREACHED:
+        if failure.impact is not Impact.UNREACHED or plug_ins.can_never_bind(analysis, fault):
             expected = fault.bindings.target
             provider = expected and (expected.owner or expected)
             key = (failures.owner_of(fault, failure), provider, failure.impact)
@@ -73,7 +77,9 @@ def _undefined(analysis: Analysis, missing: _Missing) -> Finding:
     owners = failures.involved(analysis, missing)
     is_lazy = all(f.lazy for f, _ in missing)
     return RULE.finding(
-        "warning" if is_lazy else failures.severity_of(failure),
+        "warning"
+        if is_lazy or failure.impact is Impact.UNREACHED
+        else failures.severity_of(failure),
         [owner, _provider_key(expected) if expected else library_stem(asker.name)],
         f"{owner} needs {count(len(names), 'symbol')} that {_who_lacks(failure, provider)}",
         evidence=[
@@ -204,12 +210,14 @@ def _undefined_version(
     names = {name for bindings in unbound if bindings.target is provider for name in bindings.names}
     used = samples(asker.image, names)
     return RULE.finding(
-        failures.severity_of(failure),
+        "warning" if failure.impact is Impact.UNREACHED else failures.severity_of(failure),
         [package(failures.owner_of(fault, failure)), _provider_key(provider), "version"],
         f"{package(asker.owner)} needs {listing(versions)}, which {_described(provider)} lacks",
         evidence=[
             f"{analysis.display(asker)} needs it for {used}" if used else "",
-            f"{analysis.display(provider)} has {listing(provider.image.defined_versions[:0:-1])}",
+            f"{analysis.display(provider)} has {listing(provider.image.defined_versions[:0:-1])}"
+            if provider.binary
+            else f"no release of the system's {provider.name} defines that version",
             *damage.evidence(analysis.install, [asker.owner, provider.owner]),
         ],
         why=f"it was built against another version of {leaf(provider.name)}. "

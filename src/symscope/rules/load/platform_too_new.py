@@ -44,7 +44,8 @@ def check(analysis: Analysis) -> Iterator[Finding]:
 
 def is_system_version(analysis: Analysis, fault: MissingVersion) -> bool:
     arch = analysis.install.machine.platform.arch
-    return fault.provider.owner is None and first_release_with(fault.need.version, arch) is not None
+    is_real_system = fault.provider.owner is None and not fault.provider.is_promised
+    return is_real_system and first_release_with(fault.need.version, arch) is not None
 
 
 def _too_new_versions(analysis: Analysis) -> dict[Distribution | None, _Needs]:

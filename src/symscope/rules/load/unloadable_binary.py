@@ -29,7 +29,8 @@ DOCUMENTATION = """The loader refuses the file itself.
   is recent enough. It is a warning on a real, older macOS, as is a duplicate rpath with an older
   SDK. No dyld has judged these: they are read from the source of dyld-1284 and dyld-1378.
 
-Otherwise it is an error when an import reaches the file, and a note when none does.
+Otherwise it is an error when an import reaches the file, and when none does, a warning for a
+plug-in and a note for a program.
 
 | dyld refuses | From SDK |
 |---|---|
@@ -123,9 +124,10 @@ _HEADER = {
 def check(analysis: Analysis) -> Iterator[Finding]:
     groups: dict[tuple[Distribution | None, _Problem], dict[str, _Found]] = defaultdict(dict)
     for library in analysis.needed:
+        is_program = library.image.kind is Kind.EXECUTABLE
         for found in _problems(analysis, library):
             if library not in analysis.reached and found.problem is not _SIGNATURE:
-                found = found._replace(severity="note")
+                found = found._replace(severity="note" if is_program else "warning")
             groups[library.owner, found.problem][analysis.display(library)] = found._replace(
                 path=library.name
             )
