@@ -20,27 +20,34 @@ def edited(built, old, new):
 
 
 @pytest.mark.parametrize(
-    ("library", "version"),
+    ("library", "old", "version", "recent"),
     [
-        ("libc.so.6", "GLIBC_2.34"),
-        ("libstdc++.so.6", "GLIBCXX_3.4.29"),
-        ("libc.so.6", "GLIBC_ABI_DT_RELR"),
+        ("libc.so.6", "GLIBC_2.17 { secure_getenv; };", "GLIBC_2.34", "close_range"),
+        (
+            "libstdc++.so.6",
+            "CXXABI_1.3 { __cxa_rethrow; };",
+            "GLIBCXX_3.4.29",
+            "_ZSt28__throw_bad_array_new_lengthv",
+        ),
+        ("libc.so.6", "GLIBC_2.17 { secure_getenv; };", "GLIBC_2.36", "arc4random"),
     ],
 )
-def test_the_symbols_that_need_more_than_the_tag_are_named(linux, tmp_path, library, version):
+def test_the_symbols_that_need_more_than_the_tag_are_named(
+    linux, tmp_path, library, old, version, recent
+):
     script = tmp_path / "versions"
-    script.write_text(f"GLIBC_2.17 {{ old; }}; {version} {{ recent; }};")
-    source = "int old(void) { return 1; } int recent(void) { return 1; }"
+    script.write_text(f"{old} {version} {{ {recent}; }};")
+    names = [old.split()[2].rstrip(";"), recent]
+    source = "".join(f"int {name}(void) {{ return 1; }}" for name in names)
     system = linux.library(library, source, flags=[f"-Wl,--version-script={script}"])
-    wheel = linux.wheel(
-        "pkg", linux.extension("pkg.ext", "CALLS(old) CALLS(recent)", needs=[system])
-    )
+    calls = " ".join(f"CALLS({name})" for name in names)
+    wheel = linux.wheel("pkg", linux.extension("pkg.ext", calls, needs=[system]))
 
     report = symscope.check(wheel)
 
     assert verdicts(report) == [("error", "platform-too-new")]
     assert (report.findings[0].symbols, version in report.findings[0].message) == (
-        ("recent",),
+        (recent,),
         True,
     )
     assert verdicts(symscope.check(wheel, platform="manylinux_2_36_x86_64")) == []

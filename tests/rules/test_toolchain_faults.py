@@ -71,6 +71,7 @@ def versioned(linux, folder, file, version, name):
         ("libc.so.6", "GLIBC_2.2.5", "getrandom", False),  # that came in 2.25
         ("libm.so.6", "GLIBC_2.14", "memcpy", False),  # libm has no such version
         ("libc.so.6", "VENDOR_1", "memcpy", False),
+        ("libc.so.6", "GLIBC_PRIVATE", "__libc_dlopen_mode", False),  # gone since 2.34
     ],
 )
 def test_a_versioned_reference_is_checked_against_its_file(

@@ -207,7 +207,8 @@ class Glibc(ElfProcess):
                 arch = candidate.image.arch
                 if never_defines(wanted, candidate.name, arch):
                     return frozenset()
-                listed = names_in(wanted, candidate.name, arch)
+                floor = self.world.install.floor_for(asker.library.owner)
+                listed = names_in(wanted, candidate.name, arch, floor)
                 return names if listed is None else names & listed
             if not wanted.startswith(candidate.version_families):
                 return frozenset()

@@ -58,7 +58,8 @@ def judge(log: str, events: list[Event]) -> Verdict:
         episodes = _episodes(own)
         harmful = _harmful(episodes)
         kept = {event for episode in harmful for event in episode}
-        verdict.harmless += [e for e in own if e.kind and e not in kept and not e.needs_follow_on]
+        telling = (e for e in own if (e.kind or e.outlasts_success) and not e.needs_follow_on)
+        verdict.harmless += [event for event in telling if event not in kept]
         causes: list[Cause] = []
         for episode in harmful:
             loose += _add_episode(log, episode, causes)
@@ -89,6 +90,9 @@ def _harmful(episodes: list[list[Event]]) -> list[list[Event]]:
     for episode in episodes:
         tells = any(e.role in (Role.FAULT, Role.ERROR) and not e.needs_follow_on for e in episode)
         if episode[-1].role is Role.SUCCESS:
+            lasting = [event for event in episode if event.outlasts_success]
+            found += [lasting] if lasting else []
+            episode = [event for event in episode if not event.outlasts_success]
             survived, has_reason = episode[:-1] if tells else survived, False
             continue
         # A failure with no error since the last success: that success was a parallel job's.

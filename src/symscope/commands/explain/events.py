@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from symscope.commands.explain import backtraces, matching
+from symscope.commands.explain import backtraces, crashes, matching
 from symscope.commands.explain.knowledge import Kind, knowledge
 from symscope.commands.explain.lines import Excerpt, Line
 from symscope.commands.explain.templates import Trigger, templates
 
 _ERROR = re.compile(
     r"(?<![\w-])(?:(?:fatal )?error(?: [A-Z]+\d+ ?|\[\w+\])?|ERROR|[\w.]*(?:Error|Exception)):(?!:)"
-    r"(?!\s*$)|^\s*(?:CMake Error|\u00d7 No solution)|Segmentation fault|Illegal instruction"
-    r"|Bus error|Abort trap|\(core dumped\)|received signal SIG|terminate called|fatal exception"
+    r"(?!\s*$)|^\s*(?:CMake Error|\u00d7 No solution)"
 )
 _ENDS_OF_ERROR_WORDS = (
     Trigger("rror:"),
@@ -21,9 +20,7 @@ _ENDS_OF_ERROR_WORDS = (
 )
 _OF_OTHER_ERRORS = templates(
     [
-        "{ERROR: |CMake Error |Segmentation fault|Illegal instruction|Bus error|Abort trap}",
-        "{ error C| error LNK| error MSB|Aborted (core| received signal SIG}",
-        "{terminate called | fatal exception| No solution found| Failed to }",
+        "{ERROR: |CMake Error | error C| error LNK| error MSB| No solution found| Failed to }",
     ]
 )
 _MERE_WARNING = re.compile(
@@ -53,6 +50,7 @@ class Event:
     kind: Kind | None = None
     fields: dict[str, str] = field(default_factory=dict)
     is_harmless: bool = False  # by its own words: a warning or a probe
+    outlasts_success: bool = False  # a crash or a symptom, which no later success makes good
     needs_follow_on: bool = False
     is_handled: bool = False  # an exception during whose handling another was raised
     # Other kinds that it is, if its fellows are too.
@@ -65,7 +63,7 @@ def triggers() -> set[Trigger]:
     marks = (t for role in ("success", "failure", "relay") for t in knowledge().signs[role])
     faults = (pattern.template for pattern in knowledge().patterns)
     found = {template.trigger for template in (*marks, *faults, *_OF_OTHER_ERRORS)}
-    return found.union(_ENDS_OF_ERROR_WORDS)
+    return found.union(_ENDS_OF_ERROR_WORDS, crashes.TRIGGERS)
 
 
 class Reader:
@@ -77,6 +75,9 @@ class Reader:
         if excerpt.line.number in self._taken or _QUOTED_CODE.match(excerpt.line.text):
             return None
         event = self._fault(excerpt) or self._other(excerpt)
+        if event and event.role is not Role.SUCCESS and crashes.CRASH.search(excerpt.line.text):
+            event.outlasts_success = True
+            event.is_harmless |= bool(crashes.PROBE.search(excerpt.line.text))
         if event and event.role in (Role.FAULT, Role.ERROR):
             self._last = event
         return event
@@ -93,7 +94,7 @@ class Reader:
             if any(sign.search(line.text) for sign in knowledge().signs[role.name.lower()]):
                 is_mixed = role is Role.SUCCESS and _SOME_FAILED.search(line.text)
                 return Event(Role.FAILURE if is_mixed else role, line)
-        if not (error := _ERROR.search(line.text)):
+        if not (error := _ERROR.search(line.text) or crashes.CRASH.search(line.text)):
             return None
         if line.text.lstrip().startswith("CMake Error"):
             words = [line.text, *(more.text.strip() for more in excerpt.indented())]
@@ -111,7 +112,9 @@ class Reader:
             return None
         pattern, fields, line, start = found
         event = Event(Role.FAULT, line, pattern.kind, fields, needs_follow_on=pattern.is_warning)
-        event.is_harmless = not pattern.is_warning and _is_harmless(excerpt, start)
+        is_as_said = pattern.is_warning or pattern.is_symptom
+        event.is_harmless = not is_as_said and _is_harmless(excerpt, start)
+        event.outlasts_success = pattern.is_symptom
         comes_in_runs = pattern.kind.stage in ("link", "compile")
         previous = self._run_continued_by(line, pattern.kind) if comes_in_runs else None
         if previous and previous.is_harmless == event.is_harmless:

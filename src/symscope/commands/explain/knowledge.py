@@ -68,6 +68,7 @@ class Pattern:
     condition: Condition
     fields: Mapping[str, str]
     is_warning: bool  # it counts only if a kind that it explains follows
+    is_symptom: bool  # it counts though it is printed as a warning, and though the work goes on
 
 
 @dataclass(frozen=True)
@@ -138,5 +139,6 @@ def _telling(entry: Mapping[str, Any]) -> Telling:
 def _patterns(kind: Kind, entry: Mapping[str, Any]) -> Iterator[Pattern]:
     for table in map(_as_table, entry.get("patterns", ())):
         condition, fields = _condition(table), table.get("set", {})
+        flags = table.get("warning", False), table.get("symptom", False)
         for template in templates(table["text"]):
-            yield Pattern(kind, template, condition, fields, table.get("warning", False))
+            yield Pattern(kind, template, condition, fields, *flags)

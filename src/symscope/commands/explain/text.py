@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from click import style
 
+from symscope.commands.explain.crashes import CRASH
 from symscope.commands.explain.results import (
     Diagnosis,
     FailedBuild,
@@ -46,7 +47,9 @@ def _lines(diagnosis: Diagnosis, verbose: bool) -> Iterator[str]:
     if diagnosis.compared and not diagnosis.changes:
         yield "No version that both logs mention has changed."
     if findings or not error:
-        found = count(len(findings), "cause") if findings else "No failure found"
+        has_crash = any(CRASH.search(line.text) for line in diagnosis.harmless)
+        nothing = "No cause found for the crash" if has_crash else "No failure found"
+        found = count(len(findings), "cause") if findings else nothing
         yield f"{found} in {count(diagnosis.lines, 'line')}."
 
 
