@@ -6,9 +6,11 @@ Give them oldest first. It writes src/symscope/platforms/data/python_removals.to
 """
 
 import json
+import re
 import subprocess
 import sys
 import textwrap
+from functools import cache
 from pathlib import Path
 
 _OUTPUT = Path(__file__).parents[1] / "src/symscope/platforms/data/python_removals.toml"
@@ -41,7 +43,7 @@ for module in modules - set("antigravity this idlelib turtledemo test turtle pos
         n in previous.get(module, ()) or is_own(loaded, n))]
 include = sysconfig.get_paths()["include"]
 headers = [name for name in os.listdir(include) if name.endswith(".h")]
-print(json.dumps([sys.version_info[:2], sorted(modules), names, headers]))
+print(json.dumps([sys.version_info[:2], sorted(modules), names, headers, include]))
 """
 _PRELUDE = """
 import json, sys, types
@@ -55,6 +57,22 @@ def is_own(module, name):
 """
 
 
+@cache
+def _public_headers(include: str) -> str:
+    files = [*Path(include).glob("*.h"), *Path(include).glob("cpython/*.h")]
+    return re.sub(r"(?s)/[*].*?[*]/|//[^\n]*", " ", "".join(file.read_text() for file in files))
+
+
+def _declared(include: str) -> set[str]:
+    """The functions, variables and function-like macros."""
+    pattern = r"PyAPI_\w+\s*\([^;()]*\)\s*(_?Py\w+)|(?:define|inline[^(;]*)\s(_?Py\w+)\("
+    return {"".join(groups) for groups in re.findall(pattern, _public_headers(include))}
+
+
+def _mentioned(include: str) -> set[str]:
+    return set(re.findall(r"\b_?Py\w+", _public_headers(include)))
+
+
 def main(interpreters: list[str]) -> None:
     surveys, names = [], {}
     for python in interpreters:
@@ -65,11 +83,13 @@ def main(interpreters: list[str]) -> None:
         surveys.append(json.loads(done.stdout.splitlines()[-1]))
         names = surveys[-1][2] if surveys[-1][0][0] == 3 else {}
     parts = [_HEADING]
-    for at, (version, _, names, headers) in enumerate(surveys[1:], 1):
-        old_version, old_modules, old_names, old_headers = surveys[at - 1]
+    for at, (version, _, names, headers, _) in enumerate(surveys[1:], 1):
+        old_version, old_modules, old_names, old_headers, old_include = surveys[at - 1]
         removed = {"modules": set(old_modules).difference(*(later[1] for later in surveys[at:]))}
         if old_version[0] == 3:
             removed["headers"] = set(old_headers) - set(headers)
+            later = (_mentioned(survey[4]) for survey in surveys[at:])
+            removed["c_names"] = _declared(old_include).difference(*later)
             removed["names"] = {
                 f"{module}.{name}"
                 for module in old_names.keys() & names.keys()

@@ -34,10 +34,11 @@ def provoke(recipe: dict[str, Any], work: Path, proxy: str) -> tuple[int, str]:
         subprocess.run([uv, "pip", "install", "-q", "-p", venv, *first], check=True)
     constraints = work / "constraints.txt"
     constraints.write_text("\n".join(recipe.get("build_constraints", ())))
+    (programs := _programs(work, recipe.get("without", ()))).joinpath("uv").symlink_to(uv)
     environment = {
         **{k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "UV_NATIVE_TLS")},
         **_UNOPTIMISED,
-        "PATH": f"{venv}/bin:{_programs(work, recipe.get('without', ()))}",
+        "PATH": f"{venv}/bin:{programs}",
         "VIRTUAL_ENV": str(venv),
         "TMPDIR": str(work),
         "PIP_CONFIG_FILE": os.devnull,
@@ -76,7 +77,7 @@ def _programs(work: Path, without: list[str]) -> Path:
     folder.mkdir()
     found = [*Path("/usr/bin").iterdir(), *(Path.home() / ".cargo/bin").glob("*")]
     for program in {path.name: path for path in found}.values():
-        if not any(map(program.match, without)):
+        if not any(map(program.match, [*without, "uv"])):
             (folder / program.name).symlink_to(program)
     return folder
 

@@ -6,6 +6,9 @@ from contextvars import ContextVar
 class Progress:
     """A listener for downloads that shows nothing. All but `plan` run on several threads."""
 
+    def step(self, words: str) -> None:
+        """A long part of the work begins, which is not the download of a wheel."""
+
     def plan(self, files: int, total_bytes: int | None) -> None:
         """A batch is about to be downloaded. Cached and local files are not counted."""
 

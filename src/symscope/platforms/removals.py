@@ -1,11 +1,11 @@
-"""The modules, names and headers that some release of Python removed."""
+"""The modules, names, headers and parts of the C API that some release of Python removed."""
 
 import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
-Kind = Literal["modules", "names", "headers"]
+Kind = Literal["modules", "names", "headers", "c_names"]
 
 
 @cache

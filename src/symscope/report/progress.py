@@ -17,6 +17,9 @@ def _size(total: int | None) -> str:
 
 
 class LogProgress(Progress):
+    def step(self, words: str) -> None:
+        tell(printable(words))
+
     def plan(self, files: int, total_bytes: int | None) -> None:
         tell(f"Downloading {count(files, 'wheel')}{_size(total_bytes)}")
 

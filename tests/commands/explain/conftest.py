@@ -6,7 +6,7 @@ import pytest
 import symscope
 
 SAMPLES = Path(__file__).with_name("samples")
-# real/ has the output of real failures. A language model wrote the others.
+# real/ and unseen/ have the output of real failures. A language model wrote the others.
 ANSWERS = [
     answer
     for index in sorted(SAMPLES.rglob("index.json"))

@@ -132,3 +132,9 @@ def test_binaries_add_to_the_logs_advice_and_take_none_away(linux):
     assert finding.remedies[0].text.startswith("bundle the libcairo whose headers")
     assert finding.remedies[1:] == alone.remedies
     assert f"{old.member} has 6 other cairo_ names" in finding.message
+
+
+def test_builds_that_were_passed_over_are_unchecked(explain):
+    diagnosis = explain(by_pip("Error: the moon is full") * 20)
+
+    assert "give only the step that failed" in [item.fix for item in diagnosis.unchecked]

@@ -37,11 +37,11 @@ def pyproject(name, version, build=(), needs=(), more=""):
     )
 
 
-def add_source(server, release, build=(), needs=(), code="ext.c"):
+def add_source(server, release, build=(), needs=(), code="ext.c", files=None):
     name, version = release.split("-")
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        files = {"pyproject.toml": pyproject(name, version, build, needs), code: ""}
+        files = {"pyproject.toml": pyproject(name, version, build, needs), code: ""} | (files or {})
         for member, text in files.items():
             info = tarfile.TarInfo(f"{release}/{member}")
             info.size = len(text)

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextvars import Context
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ import symscope
 from tests.commands.port.conftest import RISCV, X86, add_source, blocked, cells, native
 from tests.support.results import cli
 
-ALL = ("3.10", "3.11", "3.12", "3.13", "3.14")
+ALL = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t")
+POSSIBLE, OTHERS = ALL[2:5], (*ALL[:2], ALL[5])
 
 
 def as_folder(server, form):
@@ -30,11 +32,12 @@ def test_the_riscv_port_of_executorch(incident, server, port, form):
 
     report = port(incident, test=True, **options)
 
-    assert (report.considered, report.pythons) == (ALL, ALL[2:])
+    assert (report.considered, report.pythons) == (ALL, POSSIBLE)
     assert blocked(report) == {
         "cmake": ALL,
-        "pytorch-tokenizers": ALL[:2],
-        "torch": ALL[:2],
+        "pillow": ("3.14t",),
+        "pytorch-tokenizers": OTHERS,
+        "torch": OTHERS,
         "torchvision": ALL,
     }
     cmake, *_, vision = report.blockers
@@ -52,7 +55,7 @@ def test_the_riscv_port_of_executorch(incident, server, port, form):
 def test_a_published_subject_is_a_blocker_that_rules_no_python_out(incident, port):
     report = port("executorch==1.4.1")
 
-    assert (report.pythons, report.installable) == (ALL[2:], ())
+    assert (report.pythons, report.installable) == (POSSIBLE, ())
     assert blocked(report)["executorch"] == ALL
     assert "no source on the indexes" in report.unchecked[0].message
 
@@ -81,7 +84,7 @@ def test_the_walk_goes_on_through_blockers_and_their_builds(server, port):
     assert report.build_order == ("inner", "tool", "outer")
     assert [b.needed_by for b in report.blockers] == [("outer",), ("app",), ("outer",)]
     assert report.blockers[1].system_packages["apk"] == ("cargo",)
-    assert report.pythons == ()
+    assert report.pythons == ()  # of inner there is neither a wheel nor a source
 
 
 def test_a_pure_source_is_no_blocker(server, port):
@@ -256,7 +259,8 @@ def test_uv_gives_the_same_verdict(incident, server, port, target):
 
 
 def test_the_public_function_prints_nothing(incident, port, capsys):
-    assert isinstance(port(incident), symscope.PortReport)
+    # Without the listener that the commands of other tests left in this context.
+    assert isinstance(Context().run(port, incident), symscope.PortReport)
     assert capsys.readouterr() == ("", "")
 
 

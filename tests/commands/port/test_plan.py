@@ -5,8 +5,10 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from dataclasses import replace
 
 import pytest
+from cibuildwheel.options import CommandLineArguments, Options
 
 from tests.commands.port.conftest import RISCV, pyproject
 from tests.support.results import cli
@@ -74,3 +76,53 @@ def test_other_platforms(incident, server, platform, system, tag):
     project.write_text(pyproject("demo", "1.0", more=table))
 
     assert identifiers(incident, system) == [f"cp313-{tag}", f"cp314t-{tag}"]
+
+
+RUSTUP = "curl https://sh.rustup.rs | sh -s -- -y"
+OWN = f"""
+[tool.cibuildwheel]
+linux.before-all = "{RUSTUP}"
+linux.environment = {{ PATH = "$PATH:$HOME/.cargo/bin" }}
+test-requires = "pytest"
+"""
+FOR_ONE_PYTHON = """
+[[tool.cibuildwheel.overrides]]
+select = "cp31{3,4}-*"
+inherit.before-all = "append"
+before-all = "echo new"
+"""
+
+
+@pytest.mark.parametrize("form", ["cibuildwheel", "cibuildwheel-env"])
+@pytest.mark.parametrize("more", ["", FOR_ONE_PYTHON], ids=["plain", "overridden"])
+def test_the_plan_keeps_the_projects_own_settings(incident, server, form, more):
+    server.add("maturin-1.0", f"py3-none-{RISCV}")
+    project = incident / "pyproject.toml"
+    project.write_text(pyproject("demo", "1.0", ["cmake<4", "maturin"], more=OWN + more))
+    plan, variables = planned(incident, server, RISCV, form, "--python", "3.12,3.13"), {}
+    if form == "cibuildwheel":
+        project.write_text(project.read_text() + plan)
+    else:
+        variables = dict(word.split("=", 1) for word in shlex.split(plan, comments=True))
+
+    arguments = replace(CommandLineArguments.defaults(), package_dir=incident)
+    options = Options("linux", arguments, variables)
+
+    ported = options.build_options("cp313-manylinux_riscv64")
+    steps = [RUSTUP, *["echo new"] * bool(more), "dnf install -y openssl-devel"]
+    assert ported.before_all == " && ".join(steps)
+    assert {"PATH", "PIP_PREFER_BINARY"} <= {one.name for one in ported.environment.assignments}
+    if form == "cibuildwheel":
+        assert options.build_options("cp312-manylinux_x86_64").before_all == RUSTUP
+
+
+def test_a_project_without_its_own_rust_gets_rustup(incident, server):
+    server.add("maturin-1.0", f"py3-none-{RISCV}")
+    (incident / "pyproject.toml").write_text(pyproject("demo", "1.0", ["maturin"]))
+
+    options = tomllib.loads(planned(incident, server, RISCV, "cibuildwheel"))["tool"][
+        "cibuildwheel"
+    ]
+
+    assert "sh.rustup.rs" in options["before-all"]
+    assert options["environment"]["PATH"] == "$HOME/.cargo/bin:$PATH"

@@ -14,13 +14,16 @@ from symscope.commands.explain.lines import Excerpt, Line
 from symscope.commands.explain.machine import python_in
 from symscope.commands.explain.templates import Trigger
 
-_PHRASES = (
+HEADINGS = (
     "did not run successfully",
     "Cannot import build backend",
     "Command errored out",
     "Failed to build ",
     "Failed to download and build ",
     "Backend subprocess exited",
+)
+_PHRASES = (
+    *HEADINGS,
     "[end of output]",
     "Build failures usually",
     "This error likely indicates",
@@ -43,6 +46,7 @@ _UV_HEADING = re.compile(
     r"\s*(?:error:|\u00d7|x) Failed to (?:download and )?build:? `(?P<name>[\w.-]+)?"
     r"(?:==(?P<version>[^`'\s]+))?"
 )
+_UV_CAUSE = re.compile(r"Failed to (?:download and )?build:? `([\w.-]+)(?:==([^`\s]+))?")
 _BACKEND_EXITED = re.compile(r"Backend subprocess exited when trying to invoke (\w+)")
 _ENDING = re.compile(
     r"\s*(\[end of output\]|-{40}$|note: This (error originates|is likely not)|(hint|help): "
@@ -102,6 +106,10 @@ class BuildReader:
         self._python: str | None = None
         self._command_started = 0  # the line after which `pip -v` shows a step's output
 
+    @property
+    def is_full(self) -> bool:
+        return len(self.builds) >= _MOST_BUILDS
+
     @staticmethod
     def triggers() -> set[Trigger]:
         return {Trigger(phrase, frozenset(_WHOLE_WORD.findall(phrase))) for phrase in _PHRASES}
@@ -122,7 +130,7 @@ class BuildReader:
             self._command_started = excerpt.line.number
         elif _ENDING.match(text):
             self._end(excerpt)
-        elif len(self.builds) < _MOST_BUILDS and (build := self._build_at(excerpt)):
+        elif not self.is_full and (build := self._build_at(excerpt)):
             self._add(build, excerpt)
 
     def _add(self, build: Build, excerpt: Excerpt) -> None:
@@ -152,8 +160,13 @@ class BuildReader:
             return self._of_pip(excerpt, heading["step"] or "")
         if heading := _UV_HEADING.match(line.text):
             build = _quoted_after(excerpt, "uv")
+            # Its chain of causes may lead on to a build requirement, which is what failed.
+            chain = takewhile(lambda own: "[std" not in own.text, build.output[:20])
+            causes = " ".join(own.text.strip() for own in chain)
             build.project, build.version = heading["name"], heading["version"]
-            hook = _HOOK.search(" ".join(own.text.strip() for own in build.output[:6]))
+            for name, version in _UV_CAUSE.findall(causes):
+                build.project, build.version = name, version or None
+            hook = _HOOK.search(causes)
             build.step = _step_of(hook[1]) if hook else None
             return build
         if exited := _BACKEND_EXITED.search(line.text):

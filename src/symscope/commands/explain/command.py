@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Unpack, cast
 
 from symscope.commands.explain import events, versions
-from symscope.commands.explain.builds import Build, BuildReader
+from symscope.commands.explain.builds import HEADINGS, Build, BuildReader
 from symscope.commands.explain.causes import Cause, judge, merged
 from symscope.commands.explain.failures import Failure, settle
 from symscope.commands.explain.machine import machine_flags
@@ -139,6 +139,11 @@ class _Logs:
         skipped = (scanner.repeated if is_clean else {}) | scanner.passed_over
         if lines := [line for phrase, line in skipped.items() if phrase in patterns_by_phrase()]:
             reason = f"from line {min(lines):,} on, it has too many lines like errors to read all"
+            self._leave_open("crowded", name, reason, "give only the step that failed")
+        elif builds.builds and (
+            builds.is_full or {*HEADINGS} & (scanner.repeated | skipped).keys()
+        ):
+            reason = "it has too many failed builds to tell them all"
             self._leave_open("crowded", name, reason, "give only the step that failed")
         phrases = {trigger.phrase for trigger in self.versions.triggers()}
         self.lacks_versions |= self.versions.is_full or not phrases.isdisjoint(scanner.passed_over)

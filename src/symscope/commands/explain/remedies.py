@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from symscope.commands.explain.causes import Cause
 from symscope.commands.port import source_builds
 from symscope.components import system_packages
+from symscope.components.system_libraries import system_library
 from symscope.findings.records import Remedy
 from symscope.findings.wording import listing, printable
 
@@ -50,9 +51,19 @@ def _minor(python: str) -> int:
     return int(python.rstrip("t").partition(".")[2])
 
 
-def install_commands(words: Mapping[str, str], surroundings: str) -> str | None:
-    """For the library or tool that is named, or else for what the project is known to need."""
+def install_commands(words: Mapping[str, str], surroundings: str, is_loaded: bool) -> str | None:
+    """For the library or tool that is named, or else for what the project is known to need.
+
+    A library that `is_loaded`, and not built against, needs no development files.
+    """
     wanted = next((words[key] for key in ("library", "header", "tool") if key in words), "")
+    if "built" not in words and is_loaded and (library := system_library(wanted)):
+        managers = {
+            "apt-get install -y": library.apt,
+            "conda install": library.conda,
+            "brew install": library.brew,
+        }
+        return listing((f"`{how} {name}`" for how, name in managers.items() if name), joint="or")
     needs = [*filter(None, [system_packages.library_called(wanted)])]
     if "tool" not in words and "header" not in words:
         usual = source_builds.system_needs(words.get("project", "").lower(), ())

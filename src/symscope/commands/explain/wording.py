@@ -120,8 +120,10 @@ def words_of(cause: Cause) -> dict[str, str]:
         words["link_flag"] = f"-l{library_stem(library).removeprefix('lib')}"
         if supplier := suppliers.supplying_project(library) or suppliers.outside_supplier(library):
             words["supplier"] = supplier
-    if commands := install_commands(words, cause.first.surroundings):
+    if commands := install_commands(words, cause.first.surroundings, cause.kind.stage == "load"):
         words["install"] = commands
+    else:
+        words["unlisted"] = ""  # for the advice that stands in for a command
     return words
 
 

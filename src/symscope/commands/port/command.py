@@ -44,4 +44,4 @@ def port(
     ):
         index.prefetch(wanted.name for wanted in subjects.named if not wanted.url)
         machines = machines_for(offers, subjects, target, asked)
-        return Assessment(offers, subjects, machines, test, for_tests).report(options)
+        return Assessment(offers, subjects, machines, test, for_tests).report(options, bool(asked))

@@ -61,13 +61,22 @@ class Matrix:
             yield f"{min(newer) if newer else max(versions)} has a wheel"
 
     def blockers(self) -> tuple[Blocker, ...]:
-        blocked = ([cell for cell in cells if cell[1].is_blocker] for cells in self._rows.values())
+        blocked = (
+            [(m, n) for m, n in cells if n.is_blocker and not n.is_the_work]
+            for cells in self._rows.values()
+        )
         return tuple(map(self._blocker, filter(None, blocked)))
 
     def _blocker(self, cells: _Cells) -> Blocker:
         name, needs = cells[0][1].name, self.system_needs(cells[0][1].name)
-        # Older Pythons get older releases, which would only repeat the newest's reason.
-        reasons = dict.fromkeys({n.status: self._reason(m, n) for m, n in cells}.values())
+        reasons = dict.fromkeys({n.status: self._reason(m, n, cells) for m, n in cells}.values())
+        stopped = defaultdict(list)
+        for machine, node in cells:
+            for stop in node.stops[:1]:
+                stopped[stop.reason].append(str(machine.python))
+        reasons |= dict.fromkeys(
+            f"it fails on Python {listing(pythons, 9)}: {why}" for why, pythons in stopped.items()
+        )
         reasons |= dict.fromkeys(next((o for cell in cells if (o := [*self._remarks(*cell)])), []))
         lead = {"test": "only the tests need it: ", "build": "only a build needs it: "}
         managers = system_packages.MANAGERS if needs and cells[0][0].platform.is_linux else ()
@@ -81,15 +90,18 @@ class Matrix:
             system_packages=({m: tuple(system_packages.packages_of(needs, m)) for m in managers}),
         )
 
-    def _reason(self, machine: Machine, node: Node) -> str:
+    def _reason(self, machine: Machine, node: Node, cells: _Cells) -> str:
         if node.is_in_conflict:
             asked = (f"{d.by or 'you'} {d.requirement.specifier}" for d in node.demands)
             return f"no release suits {listing(asked, 6)}"
         if node.release:
-            version = node.release.version
+            alike = sorted(
+                {n.release.version for _, n in cells if n.release and n.status == node.status}
+            )
+            lack = f"{listing(map(str, alike), 9)} {'have' if alike[1:] else 'has'} no wheel"
             if node.release.source:
-                return f"{version} has no wheel, and must be built from source"
-            return f"{version} has no wheel, and no source on the indexes"
+                return f"{lack}, and must be built from source"
+            return f"{lack}, and no source on the indexes"
         offered = self._offers.index.listing(node.name)
         if not (offered.wheels or offered.sources):
             return "no index has it"

@@ -14,9 +14,11 @@ from packaging.version import Version
 
 from symscope.commands.port.results import Status
 from symscope.commands.port.sources.project import Project, read_project
+from symscope.commands.port.sources.stops import Stops
 from symscope.commands.port.sources.tree import SourceTree, open_source
 from symscope.errors import InputError
 from symscope.index.client import Index, requires_python_in
+from symscope.index.progress import Progress, listener
 from symscope.index.remote_source import RemoteSource
 from symscope.index.remote_wheel import RemoteWheel
 from symscope.index.selection import fits_python, is_pinned
@@ -57,6 +59,7 @@ class Release:
 class Unpacked(NamedTuple):
     tree: SourceTree
     project: Project
+    stops: Stops
 
     @property
     def is_pure(self) -> bool:
@@ -73,6 +76,7 @@ class Offers:
         self, index: Index, constraints: Sequence[Requirement], locked: Mapping[str, set[Version]]
     ) -> None:
         self.index = index
+        self.progress = listener.get(Progress())
         self._constraints = constraints
         self._locked = locked
         self._pool = ThreadPoolExecutor(_AT_ONCE)
@@ -140,6 +144,7 @@ class Offers:
     def prefetch_sources(self, releases: Iterable[Release]) -> None:
         for source in (release.source for release in releases):
             if source and source not in self._sources:
+                self.progress.step(f"Reading {source.filename}")
                 self._sources[source] = self._pool.submit(self._unpack, source)
 
     def requirements(self, release: Release) -> Sequence[Requirement]:
@@ -164,7 +169,8 @@ class Offers:
         with self.index.fetched(source) as path:
             try:
                 tree = open_source(path)
-                return Unpacked(tree, read_project(tree))
+                project = read_project(tree)
+                return Unpacked(tree, project, Stops(tree, project))
             except InputError as error:
                 raise InputError(str(error).replace(str(path), source.filename)) from None
 

@@ -9,7 +9,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from symscope.commands.port import source_builds
+from symscope.commands.port.merging import DEFAULT_AUDIT, merged
+from symscope.commands.port.own_settings import OwnSettings
 from symscope.commands.port.results import Plan
+from symscope.commands.port.sources.limits import Stop
 from symscope.commands.port.sources.obstacles import Obstacles
 from symscope.components import system_packages
 from symscope.credentials import redacted
@@ -23,8 +26,9 @@ from symscope.platforms.machine import Machine, Platform, Release, System
 _IMAGES: dict[str, tuple[Release, ...]] = {"riscv64": ((2, 39),), "arm": ((2, 31), (2, 35))}
 _USUAL_IMAGES = ((2, 17), (2, 28), (2, 34))
 _NEWEST_USUAL_DEFAULT = (2, 28)
-# Ours would replace it. cibuildwheel splits the commands at &&.
-_DEFAULT_AUDIT = "abi3audit --strict --report {abi3_wheel}"
+_RUSTUP = (
+    "curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --profile minimal"
+)
 _OLDEST_BUILT = {False: (3, 9), True: (3, 14)}  # by whether it is free-threaded
 
 _Value = str | tuple[str, ...] | Mapping[str, str]
@@ -38,27 +42,43 @@ class Build(NamedTuple):
     build_requirements: Sequence[Requirement]
     test_requirements: Sequence[Requirement]
     obstacles: Obstacles | None
+    stops: Sequence[Stop]  # of the subject's build, and of those that it needs
+    own: OwnSettings
 
 
 def plan_for(build: Build) -> Plan:
     platform = build.machines[0].platform
     built = [m for m in build.machines if m.python.version >= _OLDEST_BUILT[m.python.free_threaded]]
-    options: dict[str, _Value] = {
-        "build": tuple(map(_identifier, built or build.machines)),
-        "archs": (platform.processor,),
-    }
+    identifiers = tuple(map(_identifier, built or build.machines))
+    options: dict[str, _Value] = {"build": identifiers, "archs": (platform.processor,)}
     if platform.system is System.GLIBC:
         options[f"manylinux-{platform.processor}-image"] = _image_name(_image(platform))
-    options["environment"] = dict(_environment(build, platform))
-    if build.system_needs and platform.is_linux:
-        options["before-all"] = _install_command(build.system_needs, platform)
+    options["environment"] = variables = dict(_environment(build, platform))
+    needs = list(build.system_needs) if platform.is_linux else []
+    steps = []
+    own_steps = str([build.own.values(o, identifiers[0]) for o in ("before-all", "before-build")])
+    has_own_rust = bool(re.search("rust|cargo", own_steps))
+    # A system's Rust is often too old, but Alpine's is new, and rustup lacks some musl hosts.
+    if "Rust" in needs and (has_own_rust or platform.system is System.GLIBC):
+        needs.remove("Rust")
+        if not has_own_rust:
+            steps.append(_RUSTUP)
+            variables["PATH"] = "$HOME/.cargo/bin:$PATH"
+    if steps := [_install_command(needs, platform)] * bool(needs) + steps:
+        options["before-all"] = " && ".join(steps)
     pins = build.obstacles.pins if build.obstacles else {}
     pinned = [f"{name}=={version}" for name, version in pins.items()]
     imported = build.obstacles.build_imports if build.obstacles else ()
     # Only without isolation can the build get a package, or a version, that it doesn't declare.
-    if imported or pins:
+    older_tools = list(dict.fromkeys(pin for stop in build.stops for pin in stop.pins))
+    if imported or pins or older_tools:
         declared = _for_pip(build.build_requirements, build.machines, but=pins)
-        wanted = [*declared, *(name for name in imported if name not in pins), *pinned]
+        wanted = [
+            *declared,
+            *(name for name in imported if name not in pins),
+            *pinned,
+            *older_tools,
+        ]
         options["before-build"] = _command(["python", "-m", "pip", "install", *wanted], platform)
         options["build-frontend"] = "pip; args: --no-build-isolation"
     linked_dependencies = build.obstacles.compiled_against if build.obstacles else ()
@@ -70,8 +90,10 @@ def plan_for(build: Build) -> Plan:
         options["test-requires"] = for_tests
     companions = [word for pin in pinned for word in ("--with", pin)]
     flags = _command(["--deps", *companions, *_index_flags(build.indexes)], platform)
-    options["audit-command"] = f"{_DEFAULT_AUDIT} && symscope check {{wheel}} {flags}"
-    return Plan(options=(options), remarks=tuple(_remarks(build, built, platform)))
+    # Ours would replace the default. cibuildwheel splits the commands at &&.
+    options["audit-command"] = f"{DEFAULT_AUDIT} && symscope check {{wheel}} {flags}"
+    plan = Plan(options=options, remarks=tuple(_remarks(build, built, platform)))
+    return merged(plan, build.own, identifiers) if build.own else plan
 
 
 def _identifier(machine: Machine) -> str:
@@ -124,6 +146,7 @@ def _environment(build: Build, platform: Platform) -> Iterator[tuple[str, str]]:
     if index.pre:
         yield "PIP_PRE", "1"
     yield "PIP_PREFER_BINARY", "1"
+    yield from (variable for stop in build.stops for variable in stop.variables.items())
     if platform.system is System.MACOS and platform.release:
         yield "MACOSX_DEPLOYMENT_TARGET", "{}.{}".format(*platform.release)
 
@@ -181,7 +204,7 @@ def _remarks(build: Build, built: Sequence[Machine], platform: Platform) -> Iter
         name = build.obstacles.checkout_name
         command = _command(["cibuildwheel", name], platform)
         yield f"Check the project out in a folder named {name}, and run `{command}`."
-    if build.obstacles and build.obstacles.findings:
+    if build.obstacles and any(f.severity != "note" for f in build.obstacles.findings):
         yield "The source has obstacles that may need patches: see the text output."
     index = build.indexes
     if any(

@@ -10,7 +10,10 @@ from symscope.errors import DownloadError, InputError
 from symscope.index.selection import fits_python
 from symscope.platforms.machine import Machine, Platform, Python, parse_python
 
-_USUAL_PYTHONS = tuple(Python((3, minor)) for minor in range(10, 16))
+_USUAL_PYTHONS = (
+    *(Python((3, minor)) for minor in range(10, 16)),
+    *(Python((3, minor), free_threaded=True) for minor in range(14, 16)),
+)
 
 
 def pythons_named(texts: Sequence[str]) -> list[Python]:

@@ -55,17 +55,19 @@ def resolve(offers: Offers, machine: Machine, roots: Sequence[Demand]) -> Resolv
     return found
 
 
-def installs_from_wheels(offers: Offers, machine: Machine, roots: Sequence[Requirement]) -> bool:
+def resolve_from_wheels(
+    offers: Offers, machine: Machine, roots: Sequence[Requirement]
+) -> list[Release] | None:
     """What an installer that may not build would find, however far back. Raises TooManyReleases."""
     needs = needs_of(root for root in roots if applies(root, machine))
     try:
         resolver = resolvelib.Resolver(_WheelsOnly(offers, machine), resolvelib.BaseReporter())
-        resolver.resolve(needs, MOST_ROUNDS)
+        chosen = resolver.resolve(needs, MOST_ROUNDS).mapping.values()
     except resolvelib.ResolutionImpossible:
-        return False
+        return None
     except resolvelib.ResolutionTooDeep:
         raise TooManyReleases from None
-    return True
+    return list(dict.fromkeys(candidate.release for candidate in chosen))
 
 
 class _AnyRelease(Provider[Release]):

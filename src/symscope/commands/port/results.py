@@ -1,7 +1,7 @@
 """The records of `port`. Their fields are the keys of the JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from symscope.findings.records import Finding, Unchecked
@@ -44,6 +44,9 @@ class Blocker:
 class Plan:
     options: Mapping[str, str | tuple[str, ...] | Mapping[str, str]]  # of cibuildwheel
     remarks: tuple[str, ...]
+    # If the project has settings of its own: the builds to which the plan applies, as a pattern.
+    select: str | None = None
+    inherit: tuple[str, ...] = ()  # the options that add to the project's. The others hold both.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,3 +61,8 @@ class PortReport:
     findings: tuple[Finding, ...]
     unchecked: tuple[Unchecked, ...]
     plan: Plan
+    with_plan: tuple[str, ...] = ()  # `pythons`, and those that the plan's settings make possible
+    # For a Python in `installable`, the pins that get there, where they are not the matrix's.
+    older_releases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # What the subjects' own builds need, for dnf, apt and apk.
+    system_packages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -1,22 +1,23 @@
 """Everything that the subjects need on one machine: to run, to be built and to be tested."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from symscope.commands.port.offers import Offers, Release
+from symscope.commands.port.offers import Offers, Release, Unpacked
 from symscope.commands.port.resolution import Demand, Resolved, resolve
 from symscope.commands.port.results import Status
+from symscope.commands.port.sources.limits import Stop
 from symscope.index.selection import applies, combined
 from symscope.platforms.machine import Machine
 
 TEST_EXTRAS = frozenset(("test", "tests", "testing"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SourceProject:
     """A subject whose source is at hand."""
 
@@ -25,6 +26,8 @@ class SourceProject:
     dependencies: Sequence[Requirement]
     build_requirements: Sequence[Requirement]
     test_requirements: Sequence[Requirement]
+    pins: Sequence[Requirement]  # of the dependencies that it is compiled against
+    unpacked: Unpacked
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class PortRequest:
     listed: Sequence[Demand]
     with_tests: bool
     more_for_tests: Sequence[Requirement]
+    # The source of a named subject's release, read as if it had been given.
+    source_of: Callable[[Release], SourceProject | None]
 
     @property
     def subjects(self) -> list[str]:
@@ -48,6 +53,7 @@ class Node:
     demands: list[Demand] = field(default_factory=list)
     is_in_conflict: bool = False
     is_pure_source: bool = False  # builds anywhere, with no compiler
+    stops: Sequence[Stop] = ()  # why its source does not build on this Python
 
     @property
     def status(self) -> Status:
@@ -55,17 +61,21 @@ class Node:
 
     @property
     def is_blocker(self) -> bool:
-        return self.is_in_conflict or (
-            self.status in ("source", "none") and not self.is_pure_source
-        )
+        is_unbuilt = self.status in ("source", "none") and not self.is_pure_source
+        return self.is_in_conflict or is_unbuilt or bool(self.stops)
+
+    @property
+    def is_the_work(self) -> bool:
+        """Whether it is a subject to be built from its source, and so no obstacle to that."""
+        return "subject" in self.roles and self.status == "source" and not self.is_in_conflict
 
     @property
     def rules_python_out(self) -> bool:
-        """Whether it blocks this Python. Buildable build tools and test dependencies don't."""
-        if not self.is_blocker or (self.release and "subject" in self.roles):
+        """Whether the subjects need it, and it can be neither had nor built."""
+        if self.roles == {"test"}:
             return False
-        is_buildable = self.status == "source" and not self.is_in_conflict
-        return bool(self.roles & {"run", "subject"}) or ("build" in self.roles and not is_buildable)
+        is_absent = self.status == "none" and not (self.release and "subject" in self.roles)
+        return is_absent or self.is_in_conflict or not all(s.is_curable for s in self.stops)
 
 
 class Walk:
@@ -78,6 +88,9 @@ class Walk:
         self.abandoned: set[str] = set()
         self.roots = self._run_time_roots()
         running = resolve(offers, machine, self.roots)
+        self._fetched = self._fetched_subjects(running)
+        if pins := [Demand(one.name, pin) for one in self._fetched.values() for pin in one.pins]:
+            running = resolve(offers, machine, [*self.roots, *pins])
         self._take(running, "run")
         for own in request.own:
             self._take(self._resolve(own.name, own.build_requirements), "build")
@@ -88,11 +101,30 @@ class Walk:
     def nodes(self) -> list[Node]:
         return list(self._nodes.values())
 
+    @property
+    def stops(self) -> list[Stop]:
+        """What stops a build that the subjects need, their own too."""
+        own = (stop for one in self._request.own for stop in one.unpacked.stops.on(self.machine))
+        return [*own, *(s for node in self.nodes if node.roles != {"test"} for s in node.stops)]
+
+    @property
+    def is_possible_with_the_plan(self) -> bool:
+        is_curable = all(stop.is_curable for stop in self.stops)
+        return is_curable and not any(node.rules_python_out for node in self.nodes)
+
+    def _fetched_subjects(self, running: Resolved) -> dict[str, SourceProject]:
+        """A subject's source is read if it is to be built, or may declare what its tests need."""
+        request = self._request
+        named = (running.releases.get(canonicalize_name(r.name)) for r in request.named)
+        wanted = [r for r in named if r and (request.with_tests or r.status == "source")]
+        return {r.name: source for r in wanted if (source := request.source_of(r))}
+
     def _run_time_roots(self) -> list[Demand]:
         request = self._request
         roots = [Demand("", _with_extras(r, r.extras - TEST_EXTRAS)) for r in request.named]
         for own in request.own:
             roots += self._of_extras(own, {"", *own.extras} - TEST_EXTRAS)
+            roots += [Demand(own.name, pin) for pin in own.pins]
         at_hand = {own.name for own in request.own}
         return [root for root in (*roots, *request.listed) if root.name not in at_hand]
 
@@ -105,7 +137,8 @@ class Walk:
             roots += self._of_extras(
                 own, TEST_EXTRAS if request.with_tests else own.extras & TEST_EXTRAS
             )
-            roots += [Demand(own.name, r) for r in own.test_requirements if request.with_tests]
+        for own in (*request.own, *self._fetched.values()) if request.with_tests else ():
+            roots += [Demand(own.name, wanted) for wanted in own.test_requirements]
         roots += [Demand(next(iter(request.subjects), ""), r) for r in request.more_for_tests]
         at_hand = {own.name for own in request.own}
         return [root for root in roots if root.name not in at_hand]
@@ -149,7 +182,9 @@ class Walk:
         if (release, role) not in self._built and (unpacked := self._offers.unpacked(release)):
             self._built.add((release, role))
             node.is_pure_source = unpacked.is_pure and not release.is_native_elsewhere
-            self._take(self._resolve(node.name, unpacked.project.build_requirements), role)
+            node.stops = unpacked.stops.on(self.machine)
+            declared = self._fetched.get(node.name) or unpacked.project
+            self._take(self._resolve(node.name, declared.build_requirements), role)
 
 
 def _with_extras(requirement: Requirement, extras: Iterable[str]) -> Requirement:

@@ -5,6 +5,7 @@ from packaging.requirements import Requirement
 
 from symscope.commands.port.sources.obstacles import obstacles
 from symscope.commands.port.sources.project import read_project
+from symscope.commands.port.sources.stops import Stops
 from symscope.commands.port.sources.tree import open_source
 from symscope.platforms.machine import Machine, parse_platform, parse_python
 
@@ -34,7 +35,8 @@ def survey(source):
     def read(files, platform="manylinux_2_39_riscv64", dependencies=()):
         tree = source(files)
         machine = Machine(parse_platform(platform)[0], parse_python("3.12"))
-        return obstacles(tree, read_project(tree), machine, [*map(Requirement, dependencies)])
+        project, needs = read_project(tree), [*map(Requirement, dependencies)]
+        return obstacles(tree, project, [machine], needs, Stops(tree, project))
 
     return read
 

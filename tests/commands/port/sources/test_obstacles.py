@@ -107,7 +107,7 @@ def test_imports_of_setup_py(survey):
     found = survey({"setup.py": script, "helper.py": "import numpy", "pyproject.toml": requires})
 
     assert found.build_imports == ("numpy", "scikit-learn")
-    assert "helper.py:1" in found.findings[0].message
+    assert "helper.py:1" in found.findings[1].message  # after that of pkg_resources
 
 
 @pytest.mark.parametrize(

@@ -20,13 +20,21 @@ class Build:
     unread: dict[str, str]
 
 
-def read_build(tree: SourceTree, machine: Machine) -> Build:
-    backend = str(table(pyproject(tree), "build-system").get("build-backend", "setuptools"))
+def read_scripts(tree: SourceTree, machine: Machine) -> Scripts:
+    system = table(pyproject(tree), "build-system")
     scripts = Scripts(tree, machine)
     # An in-tree back end nearly always wraps setuptools.
-    wraps_setuptools = "backend-path" in table(pyproject(tree), "build-system")
-    if "setup.py" in tree.paths and ("setuptools" in backend or wraps_setuptools):
+    runs_setup = (
+        "setuptools" in str(system.get("build-backend", "setuptools")) or "backend-path" in system
+    )
+    if "setup.py" in tree.paths and runs_setup:
         scripts.read_file("setup.py")
+    return scripts
+
+
+def read_build(tree: SourceTree, machine: Machine) -> Build:
+    backend = table(pyproject(tree), "build-system").get("build-backend")
+    scripts = read_scripts(tree, machine)
     refusals, unread = list(scripts.refusals), {}
     if backend == "mesonpy":
         meson = read_meson(tree, machine)

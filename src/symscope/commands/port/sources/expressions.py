@@ -46,6 +46,11 @@ def facts(machine: Machine) -> dict[str, Any]:
         "os.name": markers["os_name"],
         "sys.version_info": (*machine.python.version, 99),
         "sys.version_info[:2]": machine.python.version,
+        "sys.version_info[0:2]": machine.python.version,
+        "sys.version_info[0]": machine.python.version[0],
+        "sys.version_info.major": machine.python.version[0],
+        "sys.version_info[1]": machine.python.version[1],
+        "sys.version_info.minor": machine.python.version[1],
     }
     for which in ("host", "build", "target"):
         known[f"{which}_machine.cpu_family()"] = _MESON_FAMILIES.get(arch, arch)

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,11 +24,14 @@ from symscope.commands.port.sources.settings import (
     setup_cfg,
     strings,
     table,
+    words_of,
 )
 from symscope.commands.port.sources.setup_call import read_setup_call
 from symscope.commands.port.sources.tree import SourceTree
 
 _TEST_NAMES = ("test", "tests", "testing")
+_TEST_GROUP = re.compile(r"(?i)^(py|unit[-_]?)?test(s|ing)?$")
+_PIP_INSTALL = re.compile(r"(?:python -m |uv )?pip install((?: [A-Za-z][\w.<>=~!,\[\]-]*)+)")
 _TEST_FILE = re.compile(
     r"(requirements[-_./]test(s|ing)?|(requirements/)?test(s|ing)?[-_/]requirements)\.txt"
 )
@@ -53,6 +55,12 @@ class Project:
     build_requirements: tuple[Requirement, ...]
     test_requirements: tuple[Requirement, ...]
     is_native: bool
+    classifiers: tuple[str, ...] = ()
+
+    @property
+    def builds_rust(self) -> bool:
+        tools = {canonicalize_name(tool.name) for tool in self.build_requirements}
+        return not tools.isdisjoint(("maturin", "setuptools-rust"))
 
 
 def read_project(tree: SourceTree) -> Project:
@@ -67,6 +75,7 @@ def read_project(tree: SourceTree) -> Project:
         build_requirements=build,
         test_requirements=tuple(dict.fromkeys(files.test_requirements(name))),
         is_native=files.is_native(build),
+        classifiers=tuple(map(str, files.classifiers())),
     )
 
 
@@ -90,6 +99,10 @@ class _Declarations:
             table(self.toml, "tool", "poetry").get(key),
         )
         return next((c.strip() for c in candidates if isinstance(c, str) and c.strip()), None)
+
+    def classifiers(self) -> list[str]:
+        written = self.project.get("classifiers") or self.setup.literals.get("classifiers")
+        return self.info.get_all("Classifier") or strings(written)
 
     def version(self) -> Version | None:
         in_file = self._from_files(table(self.dynamic, "version").get("file")) or []
@@ -122,11 +135,17 @@ class _Declarations:
 
     def test_requirements(self, own_name: str) -> Iterator[Requirement]:
         cibuildwheel = table(self.toml, "tool", "cibuildwheel")
-        extras = [*_TEST_NAMES, *_words(cibuildwheel.get("test-extras"))]
-        groups = [*_TEST_NAMES, *_words(cibuildwheel.get("test-groups"))]
-        lines = list(group_lines(table(self.toml, "dependency-groups"), groups))
+        extras = [*_TEST_NAMES, *words_of(cibuildwheel.get("test-extras"))]
+        declared = self._groups()
+        named = [name for name in declared if _TEST_GROUP.search(name)]
+        # Many keep their tests' needs with their other tools.
+        general = [name for name in declared if "pytest" in " ".join(group_lines(declared, [name]))]
+        groups = [*(named or general[:1]), *words_of(cibuildwheel.get("test-groups"))]
+        lines = list(group_lines(declared, groups))
+        if install := _PIP_INSTALL.fullmatch(" ".join(words_of(cibuildwheel.get("before-test")))):
+            lines += install[1].split()
         lines += strings(self.setup.literals.get("tests_require"))
-        for word in _words(cibuildwheel.get("test-requires")):
+        for word in words_of(cibuildwheel.get("test-requires")):
             path = re.sub(r"^(-r\s*)?(\{(project|package)\}/)?", "", word)
             lines += file_lines(self.tree, path) if path.endswith(".txt") else [word]
         for path in sorted(filter(_TEST_FILE.fullmatch, self.tree.paths)):
@@ -142,6 +161,17 @@ class _Declarations:
             for extra in sorted(set(map(canonicalize_name, requirement.extras)) - seen):
                 seen.add(extra)
                 pending += parse_valid(by_extra.get(extra, ()))
+
+    def _groups(self) -> Table:
+        """PEP 735's groups, and those of uv, PDM and Poetry. Poetry's lose their ranges."""
+        tool = table(self.toml, "tool")
+        poetry = table(tool, "poetry", "group")
+        return {
+            **{name: list(table(poetry, name, "dependencies")) for name in poetry},
+            **table(tool, "pdm", "dev-dependencies"),
+            **({"dev": older} if (older := table(tool, "uv").get("dev-dependencies")) else {}),
+            **table(self.toml, "dependency-groups"),
+        }
 
     def is_native(self, build: tuple[Requirement, ...]) -> bool:
         return (
@@ -219,11 +249,3 @@ class _Declarations:
             return tuple(r for key in sorted(sections) for r in parse_all(sections[key], key))
         except ValueError as error:
             raise malformed(self.tree, where, f"bad requirement: {error}") from error
-
-
-def _words(value: Table | str | list[str] | None) -> list[str]:
-    """The words of a cibuildwheel option, which is a list or a string to split like a shell."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return shlex.split(value)
-    return strings(value)

@@ -12,14 +12,17 @@ from packaging.utils import canonicalize_name
 from symscope.commands.port.sources import packages
 from symscope.commands.port.sources.build import Build, read_build
 from symscope.commands.port.sources.cmake.interpreter import Call
+from symscope.commands.port.sources.limits import wanted
 from symscope.commands.port.sources.pins import Pin, declarations, find_pin
 from symscope.commands.port.sources.project import Project
 from symscope.commands.port.sources.scripts import Import
 from symscope.commands.port.sources.settings import pyproject, strings, table
 from symscope.commands.port.sources.source_line import SourceLine
+from symscope.commands.port.sources.stops import Stops
 from symscope.commands.port.sources.tree import SourceTree
 from symscope.inputs.install.distribution import holds_on
 from symscope.platforms.machine import Machine, Platform
+from symscope.platforms.removals import removed_in
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,20 @@ class Scene:
     project: Project
     machine: Machine
     dependencies: Sequence[Requirement]
+    stops: Stops
+    # Every machine on which the source is to be built. They differ only in their Python.
+    machines: Sequence[Machine]
 
     @cached_property
     def build(self) -> Build:
         return read_build(self.tree, self.machine)
+
+    @property
+    def pins_cmake(self) -> bool:
+        """Whether the build itself chooses its CMake."""
+        settings = table(pyproject(self.tree), "tool", "scikit-build", "cmake")
+        named = wanted("cmake", self.project.build_requirements, self.machine)
+        return named is not None or "<" in str(settings.get("version"))
 
     def build_for(self, arch: str) -> Build:
         platform = Platform(self.machine.platform.system, arch)
@@ -55,6 +68,8 @@ class Scene:
         for needed in dict.fromkeys(self.build.scripts.imports):
             module = needed.module.partition(".")[0]
             if not module.strip("_").isidentifier() or packages.is_standard(module):
+                continue
+            if removed_in("modules", module):  # which is no project's to supply
                 continue
             if any(packages.may_provide(name, module) for name in declared):
                 continue

@@ -3,6 +3,8 @@
 import ast
 import configparser
 import re
+import shlex
+from contextlib import suppress
 from typing import Any
 
 from symscope.commands.port.sources.tree import SourceTree
@@ -83,3 +85,11 @@ def called_name(call: ast.Call) -> str:
     """`f` for both `f()` and `a.b.f()`."""
     function = call.func
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+
+
+def words_of(value: object) -> list[str]:
+    """The words of a cibuildwheel option, which is a list, or a string to split like a shell."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return shlex.split(value)
+    return strings(value)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from symscope.commands.port.sources.c_code import CODE_FILE, worth_keeping
 from symscope.errors import InputError
 from symscope.files.overwrites import reads
 from symscope.findings.wording import printable
@@ -26,7 +27,7 @@ MOST_UNPACKED = 8 << 30  # a tar file is inflated whole, even for the members th
 
 _BUILD_FILE = re.compile(
     r"(\.(py|cmake|toml|cfg|txt|in|pip)|(^|/)(PKG-INFO|VERSION|meson\.(build|options)"
-    r"|CMakePresets\.json|\.gitmodules))$"
+    r"|Cargo\.lock|CMakePresets\.json|\.gitmodules))$"
 )
 # RuntimeError is zipfile's word for an encrypted member or an unknown compression.
 _DAMAGE = (
@@ -54,6 +55,13 @@ class SourceTree:
             return None
         data = self._content(path)
         return None if data is None else data.decode("utf-8-sig", "replace")
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        """The C, Cython and Rust that has to do with Python. Of generated C, only the heading."""
+        paths = sorted(filter(CODE_FILE.search, self.paths))
+        kept = ((path, self._content(path)) for path in paths)
+        return {path: data.decode("latin-1") for path, data in kept if data}
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -114,7 +122,13 @@ def _read_file(root: Path, path: str) -> bytes | None:
             data = file.read(LARGEST_FILE + 1)
     except OSError:
         return None
-    return data if len(data) <= LARGEST_FILE else None
+    return _kept(path, data)
+
+
+def _kept(name: str, start: bytes) -> bytes | None:
+    """`start` is the file's content, up to a byte more than is allowed."""
+    data = worth_keeping(start) if CODE_FILE.search(name) else start
+    return data if data is not None and len(data) <= LARGEST_FILE else None
 
 
 # A member's name, whether it is a regular file, and its content if that is wanted.
@@ -122,7 +136,7 @@ _Member = tuple[str, bool, bytes | None]
 
 
 def _is_wanted(name: str, size: int) -> bool:
-    return size <= LARGEST_FILE and _BUILD_FILE.search(name) is not None
+    return bool(CODE_FILE.search(name) or (size <= LARGEST_FILE and _BUILD_FILE.search(name)))
 
 
 def _tar_members(path: Path) -> Iterator[_Member]:
@@ -132,7 +146,8 @@ def _tar_members(path: Path) -> Iterator[_Member]:
                 raise _refusal(path, f"unpacks to more than {MOST_UNPACKED >> 30} GiB")
             wanted = member.isfile() and _is_wanted(member.name, member.size)
             file = archive.extractfile(member) if wanted else None
-            yield member.name, member.isfile(), file.read() if file else None
+            data = _kept(member.name, file.read(LARGEST_FILE + 1)) if file else None
+            yield member.name, member.isfile(), data
         # The compressor's checksum comes after the last member.
         archive.fileobj.read(1 << 20)
 
@@ -145,7 +160,7 @@ def _zip_members(path: Path) -> Iterator[_Member]:
             data = None
             if is_file and _is_wanted(member.filename, member.file_size):
                 with archive.open(member) as file:
-                    data = file.read(LARGEST_FILE + 1)
+                    data = _kept(member.filename, file.read(LARGEST_FILE + 1))
             yield member.filename, is_file, data
 
 

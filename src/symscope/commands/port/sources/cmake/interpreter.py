@@ -34,7 +34,7 @@ MODULE_MAKERS = (
 _TARGET_MAKERS = ("add_library", "add_executable", "add_custom_target", *MODULE_MAKERS)
 _RECORDED = frozenset(
     "target_link_libraries find_package find_library execute_process add_custom_command".split()
-).union(_TARGET_MAKERS)
+).union(_TARGET_MAKERS, ["cmake_minimum_required", "cmake_policy"])
 
 
 @dataclass(frozen=True)
