@@ -31,7 +31,8 @@ for dist in importlib.metadata.distributions():
         name = file[: -len(dot + suffix) or None].replace("/", ".").removesuffix(".__init__")
         is_public = not aside.search(name)
         if dot + suffix in suffixes and is_public and all(map(str.isidentifier, name.split("."))):
-            own[name] = suffix != "py" and _exports(dist.locate_file(file), stem)
+            if suffix == "py" or _exports(dist.locate_file(file), stem):
+                own[name] = suffix != "py"
     above = lambda name: (name[:at] for at, c in enumerate(name) if c == ".")
     tops = [name for name in own if not any(parent in own for parent in above(name))]
     plain = lambda name: re.sub(r"[-_.]", "", name.lower())

@@ -181,7 +181,7 @@ def test_one_type_in_two_pybind11_modules(host_linux, tmp_path):
     stripped = (tmp_path / "stripped.so").read_bytes()
 
     for index, (other, expected) in enumerate(
-        [(shared, ["error"]), (local, []), (stripped, ["note"])]
+        [(shared, ["error"]), (local, []), (stripped, ["warning"])]
     ):
         pair = [
             host_linux.wheel(n, files={f"{n}/ext.so": m}) for n, m in (("a", shared), ("b", other))

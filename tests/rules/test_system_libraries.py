@@ -87,6 +87,12 @@ def test_a_wheel_alone_names_what_it_will_need(platform, expected):
     assert (finding.severity, commands(finding)) == ("warning", expected)
 
 
+def test_a_wheel_alone_is_not_taken_to_have_its_compiled_companion():
+    wheel = binding("try:\n import _pkg\nexcept ImportError:\n CDLL('libgomp.so.1.0.0')")
+
+    assert commands(only(symscope.check(wheel), "missing-library"))[0] == "apt-get install libgomp1"
+
+
 def test_the_systems_own_package_manager_is_named(host_linux, tmp_path):
     env = RealEnvironment("env", binding("CDLL('libzbar.so.0')"))
     root = write(tmp_path / "root", {"etc/os-release": 'ID="rocky"\nID_LIKE="rhel centos fedora"'})

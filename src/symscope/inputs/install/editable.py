@@ -21,6 +21,9 @@ _FINDER_IMPORT = re.compile(r"import\s+(\w*editable\w*)")
 
 def follow_pth_files(layout: Layout, site: str) -> None:
     for name in layout.tree.list_dir(site):
+        is_hook = name.endswith(".start") and "editable" in name
+        if is_hook and not layout.tree.is_file(f"{site}/{name.removesuffix('.start')}.pth"):
+            layout.lost_editables[f"{site}/{name}"] = "its import hook is not understood"
         if not name.endswith(".pth") or name.startswith("."):
             continue
         owner = layout.owners.get(f"{site}/{name}")

@@ -14,7 +14,7 @@ _INTERNALS = b"__pybind11_internals_v"
 # A symbol of `class_<T>` or `enum_<T>`, up to where T begins.
 _BINDER = re.compile(rb"_ZN8pybind11(?:6class_|5enum_)I(?=N?[1-9])([^\0]*)")
 _CONSTRUCTOR = re.compile(rb"EC[125]I")
-_TYPE_NAME = re.compile(rb"(?<=\0)N?[1-9]\w{3,200}(?=\0)")
+_TYPE_NAME = re.compile(rb"(?<!\w)N?[1-9]\w{3,200}(?=\0)")
 _LENGTH = re.compile(rb"[1-9]\d{0,2}")
 
 

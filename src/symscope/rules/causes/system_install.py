@@ -60,10 +60,12 @@ def _package(install: Install, manager: str, file: str) -> str:
     if not _VERSIONED.search(file):
         file = known.file if known else ""
     if manager == "apt":
-        if not known or known.file == file:
-            return known.apt if known else ""
+        if not known:
+            return ""
         # Debian names a library's package after its version.
-        ours, wanted = known.file.rpartition(".")[2], file.rpartition(".")[2]
+        ours, wanted = (name.partition(".so.")[2].partition(".")[0] for name in (known.file, file))
+        if ours == wanted:
+            return known.apt
         return known.apt.removesuffix(ours) + wanted if known.apt.endswith(ours) else ""
     is_32 = install.machine.platform.arch in ("x86", "arm")
     return file and (f"so:{file}" if manager == "apk" else file + "()(64bit)" * (not is_32))

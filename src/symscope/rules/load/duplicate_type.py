@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from symscope.binary.model import text
-from symscope.findings.records import Finding
+from symscope.findings.records import Finding, Severity
 from symscope.findings.rule import Rule, for_owner
 from symscope.findings.wording import listing, package
 from symscope.loader.analysis import Analysis
@@ -16,13 +16,15 @@ Modules that were built with a compatible pybind11 share one table of types. If 
 the second import fails with `generic_type: type "X" is already registered!`.
 
 It is an error when the symbols of both files show that they register it for the whole process. A
-stripped file does not show whether the binding is `module_local`, so then it is a note. MSVC's
-files keep no such names.
+stripped file does not show whether the binding is `module_local`, so it is a warning when only one
+file shows it, and a note when neither does. MSVC's files keep no such names.
 
 Bind the type with `py::module_local()`, or import it from the other package.
 """
 
 _Name = tuple[bytes, ...]
+# By how many of the two files show that they register it.
+_SEVERITY: tuple[Severity, ...] = ("note", "warning", "error")
 
 
 def check(analysis: Analysis) -> Iterator[Finding]:
@@ -51,7 +53,8 @@ def _among(analysis: Analysis, modules: list[Library]) -> Iterator[Finding]:
         for pair in combinations(sorted(first_of_each.values(), key=lambda x: x.name), 2):
             pairs[pair].append(name)
     for pair, names in pairs.items():
-        sure = [name for name in names if all(name in types[x].registered for x in pair)]
+        shown = {name: sum(name in types[x].registered for x in pair) for name in names}
+        most = max(shown.values())
         # A package that builds on another has its types without registering them.
         one, other = (library.owner for library in pair)
         is_related = any(
@@ -59,16 +62,17 @@ def _among(analysis: Analysis, modules: list[Library]) -> Iterator[Finding]:
             for a, b in ((one, other), (other, one))
             if a
         )
-        if any(map(analysis.is_subject, pair)) and (sure or not is_related):
-            yield _finding(analysis, pair, sure or names, bool(sure))
+        if any(map(analysis.is_subject, pair)) and (most == 2 or not is_related):
+            yield _finding(analysis, pair, [n for n in names if shown[n] == most], _SEVERITY[most])
 
 
 def _finding(
-    analysis: Analysis, pair: tuple[Library, Library], names: list[_Name], is_sure: bool
+    analysis: Analysis, pair: tuple[Library, Library], names: list[_Name], severity: Severity
 ) -> Finding:
     packages, spelt = sorted(package(x.owner) for x in pair), [b"::".join(name) for name in names]
+    is_sure = severity == "error"
     return RULE.finding(
-        "error" if is_sure else "note",
+        severity,
         packages,
         f"{listing(packages)} {'both' if is_sure else 'may both'} register "
         f"{listing(map(text, spelt), 2)} with pybind11",

@@ -96,7 +96,7 @@ def _back_to_1(install: Install, owner: Distribution | None) -> Remedy | None:
     ]
     upgrade = f"upgrade {package(owner)}"
     if others:
-        return for_owner(f"{upgrade}, since {listing(others)} needs NumPy 2")
+        return for_owner(f"{upgrade}, since NumPy 2 is required by {listing(others)}")
     if numpy.first_release_for(install) >= numpy.NUMPY_2:
         return for_owner(upgrade)
     advice = "upgrade what was built for NumPy 1, or go back to it"

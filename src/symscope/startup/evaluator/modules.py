@@ -268,7 +268,7 @@ class Evaluator(Statements):
                 name = usual + name.removeprefix(names[0])
                 names = lineage(name)
         installed = self._finder.installed_lineage(name)
-        if not installed and self.guards and self.sources.surroundings.is_environment:
+        if not installed and self.guards and self._is_surely_absent(names[0]):
             raise raised("ModuleNotFoundError", AbsentModule(names[0], self.line))
         if not installed:
             self.steps.append(Import(names[0], self.line))
@@ -284,6 +284,15 @@ class Evaluator(Statements):
         elif step:
             self.steps.append(step)
         return Ref(name)
+
+    def _is_surely_absent(self, top: str) -> bool:
+        """Without an environment, only a pure wheel's own compiled companion, if none is required."""
+        owner = self.layout.owners.get(self.line.path)
+        if self.sources.surroundings.is_environment or not (owner and owner.is_pure):
+            return self.sources.surroundings.is_environment
+        family = self.module.partition(".")[0]
+        is_required = any(family in name for name in owner.dependencies(self.layout.machine))
+        return (top.startswith("_") or family in top) and not is_required
 
     def _makes_up(self, package: str, name: str) -> bool:
         """Whether a package may provide a submodule that has no file."""
