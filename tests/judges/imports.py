@@ -122,6 +122,27 @@ def judge(prefix):
     return verdict
 
 
+def try_remedies(prefix):
+    """Run each finding's first command for the owner, and say whether that cured it."""
+    done = set()
+    while True:
+        findings = [f for f in symscope.check(prefix).findings if f.severity != "note"]
+        pairs = ((f, r.command) for f in findings for r in f.remedies[:1] if r.audience == "owner")
+        # symscope's own commands change no environment.
+        todo = [(f, c) for f, c in pairs if c and c not in done and not c.startswith("symscope")]
+        if not todo:
+            return
+        finding, command = todo[0]
+        done.add(command)
+        ran = subprocess.run(f"yes | ({command})", shell=True, capture_output=True, text=True)
+        left = [f for f in symscope.check(prefix).findings if f.severity != "note"]
+        free = [m for m in finding.imports[:3] if not any(_covers(f, m) for f in left)]
+        failures = [f"{m}: {failure}" for m in free if (failure := failure_of(prefix, m))]
+        failures += ["it is still reported"] * any(f.id == finding.id for f in left)
+        failures += [ran.stderr[-300:]] * bool(ran.returncode)
+        yield f"{finding.id}: {command}", failures
+
+
 def build(case, prefix):
     """`add` and `remove` are uv's; `pip` is pip's; any other step is a shell command."""
     python = f"{prefix}/bin/python"
@@ -154,6 +175,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("environments", nargs="*", type=Path)
     parser.add_argument("--build", type=Path, metavar="FOLDER")
+    parser.add_argument("--remedies", action="store_true", help="run them; this installs packages")
     arguments = parser.parse_args()
     cases = json.loads(Path(__file__).with_name("environments.json").read_text("utf-8"))
     for case in cases if arguments.build else ():
@@ -162,6 +184,11 @@ def main():
             build(case, prefix)
     status = 0
     for prefix in arguments.environments:
+        if arguments.remedies:
+            for remedy, failures in try_remedies(prefix.absolute()):
+                print("FAILED" if failures else "cured", remedy, *failures, flush=True)
+                status |= bool(failures)
+            continue
         verdict = judge(prefix)
         print(f"{prefix.name}: {verdict}", flush=True)
         status |= not verdict.agrees

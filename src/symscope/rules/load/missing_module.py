@@ -78,7 +78,7 @@ def _finding(
         fix=_advice(analysis, owner, holder, top),
         files=[failures.asker_name(analysis, *pair) for pair in missing],
         imports=failures.imports(missing),
-        at_odds=[owner, holder],
+        at_odds=[owner, holder] if holder or removed_in(top) or top in _DROPPED_BY else (),
         shared_cause=None if holder else f"{top} is not installed",
     )
 

@@ -286,7 +286,7 @@ class Evaluator(Statements):
         return Ref(name)
 
     def _is_surely_absent(self, top: str) -> bool:
-        """Without an environment, only a pure wheel's own compiled companion, if none is required."""
+        """Among wheels, only a pure one's compiled companion is, if none is required."""
         owner = self.layout.owners.get(self.line.path)
         if self.sources.surroundings.is_environment or not (owner and owner.is_pure):
             return self.sources.surroundings.is_environment
