@@ -11,7 +11,8 @@ import pytest
 from tests.commands.licenses.conftest import BSD
 from tests.commands.port.conftest import build_wheel, incident, isolated, server
 from tests.docs.pages import ROOT, blocks, commands
-from tests.support import builders
+from tests.support import builders, images
+from tests.support.locks import write_uv_lock
 from tests.support.results import cli
 from tests.support.tools import run, tool
 from tests.support.wheels import unpack
@@ -103,6 +104,50 @@ def dependency_broke_me(linux, publish):
 
 
 @pytest.fixture
+def find_versions(linux, publish):
+    old, new = (linux.library("engine/libengine.so", f"void {f}() {{}}") for f in ("start", "run"))
+    engines = [linux.wheel("engine", old if n < 2 else new, version=f"2.{n}") for n in range(5)]
+    ours = []
+    for minor, (name, library) in enumerate([("start", old), ("start", old), ("run", new)]):
+        options = {"needs": [library], "rpath": "$ORIGIN/../engine"}
+        module = linux.extension("pkg.ext", f"CALLS({name})", **options)
+        ours.append(linux.wheel("pkg", module, version=f"1.{minor}", requires=["engine"]))
+    publish(*engines, *ours)
+    place("dist", ours[0])
+    venv.create(".venv", symlinks=True)
+    unpack(next(Path(".venv").glob("lib/*/site-packages")), engines[-1], ours[0])
+
+
+@pytest.fixture
+def gate_a_lock(linux, tmp_path, publish):
+    for builder, suffix, origin in [
+        (linux, "so", "$ORIGIN"),
+        (builders.MacOS(tmp_path), "dylib", "@loader_path"),
+    ]:
+        name = f"engine/libengine.{suffix}"
+        old, new = (builder.library(name, f"void {f}() {{}}") for f in ("start", "run"))
+        module = builder.extension(
+            "pkg.ext", "CALLS(start)", needs=[old], rpath=f"{origin}/../engine"
+        )
+        publish(
+            builder.wheel("engine", old),
+            builder.wheel("engine", old if builder is linux else new, version="2.0"),
+            builder.wheel("pkg", module, requires=["engine"]),
+        )
+    write_uv_lock(".", ["pkg"], "index")
+
+
+@pytest.fixture
+def check_an_image(linux):
+    module = linux.extension("pkg.ext", needs=[linux.library("libGL.so.1")])
+    wheel = linux.wheel("pkg", module, files={"pkg/__init__.py": "from . import ext"})
+    python = linux.library("python3", "void PyModuleDef_Init(void) {}").content
+    system = images.BASE | {"usr/local/bin/python3": python}
+    images.docker_archive("app.tar", system, images.installed(wheel))
+    place("dist", linux.wheel("pkg", linux.extension("pkg.ext"), version="2.0"))
+
+
+@pytest.fixture
 def gate_wheels(linux, publish):
     module = linux.extension("pkg.ext", needs=[linux.library("libfrob.so.1")], suffix=".so")
     place("dist", linux.wheel("pkg", module))
@@ -142,7 +187,8 @@ def output_of(script):
 def general(text):
     """Without what depends on the Python that runs the tests, or on where lines break."""
     ours = builders.PYTHON
-    text = text.replace(f"cp{ours}", "cp311").replace(f"Python 3.{ours[1:]}", "Python 3.11")
+    text = text.replace(f"cp{ours}", "cp311").replace(f"ython 3.{ours[1:]}", "ython 3.11")
+    text = text.replace(f"cpython-{ours}", "cpython-311")
     return " ".join(text.split())
 
 

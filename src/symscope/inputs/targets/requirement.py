@@ -7,7 +7,8 @@ from pathlib import Path
 from symscope.errors import InputError
 from symscope.inputs.targets.model import Targets, Wanted
 
-_FILE_LIKE = re.compile(r"[/\\]|\.(whl|so|dylib|dll|pyd|exe|toml|txt|zip|tar\.gz)$|\.so\.\d")
+_SUFFIXES = r"whl|so|dylib|dll|pyd|exe|toml|txt|zip|lock|conda|tgz|tar(\.(gz|bz2|xz|zst))?"
+_FILE_LIKE = re.compile(rf"[/\\]|\.({_SUFFIXES})$|\.so\.\d")
 
 
 def add(targets: Targets, target: str, companion: bool) -> None:
