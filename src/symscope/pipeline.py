@@ -58,13 +58,13 @@ class Pipeline:
         `more` adds what a command finds by itself. Each analysis is appended to `keep`.
         """
         reports = []
-        for install in self.inputs:
+        for install, targets in self.inputs.with_targets():
             if keep is None:
                 report = self._remembered_report(install)
             else:
                 keep.append(self.analyse(install))
                 report = report_on(keep[-1])
-            report = with_solve_remedies(report, install, self.inputs.targets)
+            report = with_solve_remedies(report, install, targets)
             reports += [report, _on_platform(install, *more(install))] if more else [report]
         return merged_reports([*reports, input_gaps.report(self.inputs)])
 

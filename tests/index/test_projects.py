@@ -244,3 +244,8 @@ def test_a_bad_file_is_refused_by_name(name, text):
 )
 def test_poetrys_constraints(constraint, specifiers):
     assert alternatives(constraint) == list(map(SpecifierSet, specifiers))
+
+
+@pytest.mark.parametrize("name", ["uv.lock", "app.tar", "pkg-1-0.conda"])
+def test_a_missing_file_is_not_sought_on_the_index(name):
+    assert "no such file" in cli("check", name).stderr

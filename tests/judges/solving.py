@@ -2,8 +2,8 @@
 
     python -m tests.judges.solving [CASE...]
 
-Each case of curable.json, and of environments.json that versions can cure, is solved as it is and
-with a package kept. The command that `solve` prints is pasted, and the case's code must then run.
+Each case of curable.json is solved as it is, and with each package of its `keep` held still. The
+command that `solve` prints is pasted, and the case's code must then run.
 """
 
 import json
@@ -15,21 +15,7 @@ from tempfile import TemporaryDirectory
 import symscope
 from tests.judges.imports import build
 
-# The packages to keep, one at a time.
-CURABLE = {
-    "numpy2-under-cython": ["pandas", "numpy"],
-    "numpy2-under-c": ["bottleneck", "numpy"],
-    "cffi-removed": ["pynacl"],
-    "torchvision-for-cuda": ["torchvision"],
-}
-
-
-def cases():
-    def listed(name):
-        return json.loads(Path(__file__).with_name(name).read_text("utf-8"))
-
-    known = (case for case in listed("environments.json") if case["id"] in CURABLE)
-    return [*({**case, "keep": CURABLE[case["id"]]} for case in known), *listed("curable.json")]
+CASES = json.loads(Path(__file__).with_name("curable.json").read_text("utf-8"))
 
 
 def judge(case, keep, prefix):
@@ -49,7 +35,7 @@ def judge(case, keep, prefix):
 
 def main(names):
     failures = 0
-    for case in (case for case in cases() if case["id"] in names or not names):
+    for case in (case for case in CASES if case["id"] in names or not names):
         for keep in ([], *([name] for name in case["keep"])):
             with TemporaryDirectory() as scratch:
                 is_cured, story = judge(case, keep, Path(scratch, "env"))

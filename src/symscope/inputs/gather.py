@@ -30,7 +30,7 @@ from symscope.inputs.install.tree import host_path, tree_path
 from symscope.inputs.install.wheel import ForeignWheel, Wheel
 from symscope.inputs.rooted import Rooted, chosen_pythons
 from symscope.inputs.setting import Setting
-from symscope.inputs.targets import Selection, sort_targets
+from symscope.inputs.targets import Selection, Targets, sort_targets
 from symscope.inputs.targets.model import Wanted
 from symscope.platforms.machine import Machine, host_platform, parse_platform, parse_python
 from symscope.platforms.processors import parse_processor
@@ -84,18 +84,23 @@ class Inputs:
             self._settle_environment(named)
 
     def __iter__(self) -> Iterator[Install]:
+        return (install for install, _ in self.with_targets())
+
+    def with_targets(self) -> Iterator[tuple[Install, Targets]]:
+        """Each install, with the targets that would give just that one."""
         is_empty, named, archs = True, self._setting.processor, set[str]()
-        for install in chain(self._installs(), *map(self._installs_apart, self.targets.apart)):
+        apart = map(self._installs_apart, self.targets.apart)
+        for install, targets in chain(self._installs(), *apart):
             is_empty = False
             _refuse_inert_targets(install)
             archs.add(install.machine.platform.arch)
-            yield install
+            yield install, targets
         if named and archs and named.arch not in archs:
             raise InputError(f"--cpu {named} is no processor for {' or '.join(sorted(archs))}")
         if is_empty and self.targets.unreadable:
             raise InputError("\n".join(map(str, self.targets.unreadable)))
 
-    def _installs_apart(self, selection: Selection) -> Iterator[Install]:
+    def _installs_apart(self, selection: Selection) -> Iterator[tuple[Install, Targets]]:
         """What was found in a folder, not named, cannot stop the rest."""
         try:
             inner = Inputs(selection)
@@ -105,8 +110,8 @@ class Inputs:
         except InputError as error:
             self.left_out[selection.targets[0]] = str(error)
 
-    def _installs(self) -> Iterator[Install]:
-        return (plan.install() for plan in self.plans())
+    def _installs(self) -> Iterator[tuple[Install, Targets]]:
+        return ((plan.install(), self.targets) for plan in self.plans())
 
     def plans(self, fetch: Callable[[Plan], list[Wheel]] | None = None) -> Iterator[Plan]:
         """Each downloads what it needs when its turn comes. `fetch` may do that in its stead."""

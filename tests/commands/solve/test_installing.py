@@ -108,3 +108,11 @@ def test_an_image_is_solved_with_its_own_python(broken):
 
     assert (solution.works, solution.requirements) == (True, ("core==1.0",))
     assert "/usr/local/bin/python" in solution.command
+
+
+def test_a_second_environment_in_a_project_gets_a_command_of_its_own(broken):
+    write_project(".", [])
+    venv(Path(".venv"))
+    venv(Path("old"), broken.wheels["user==1.0"], broken.wheels["core==2.0"])
+
+    assert solve_commands(".") == ["symscope solve old"]

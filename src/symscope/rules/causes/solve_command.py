@@ -11,6 +11,10 @@ from symscope.inputs.targets import Targets
 
 
 def with_solve_remedies(report: Report, install: Install, targets: Targets) -> Report:
+    names = [want.requirement.name for want in targets.requirements if not want.requirement.marker]
+    versions = {(wheel.name, wheel.version) for wheel in targets.wheels if not wheel.companion}
+    if len(set(names)) < len(names) or len(dict(versions)) < len(versions):
+        return report  # `solve` takes one version of each project
     given = {wheel.name for wheel in targets.wheels}
 
     def may_change(name: str) -> bool:
@@ -46,6 +50,7 @@ def _words(install: Install, targets: Targets) -> list[str]:
         "--sysroot": [selection.sysroot],
         "--platform": [platform],
         "--python": [python],
+        "--cpu": [selection.cpu],
     }.items():
         words += [word for value in values if value for word in (flag, value)]
     switches = {

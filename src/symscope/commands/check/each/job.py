@@ -152,7 +152,7 @@ def _check(job: Job, places: Mapping[str, str], scratch: Path) -> WheelReport:
             job = replace(job, key=key)
         report = check(targets, licenses=job.licenses, config=False, **options)
     except UnreadableWheel as error:
-        findings = (unreadable_file.for_wheel(error),)
+        findings: tuple[Finding, ...] = (unreadable_file.for_wheel(error),)
         return WheelReport(
             wheel=job.name, key=job.key, outcome="unreadable", error=error.cause, findings=findings
         )
@@ -162,14 +162,21 @@ def _check(job: Job, places: Mapping[str, str], scratch: Path) -> WheelReport:
         return job.failure(InputError(_as_given(str(error), places)))
     if not any(each.packages for each in report.analysed):
         return job.skipped(job.name, "its marker excludes this machine")
+    findings = tuple(_with_given_names(finding, places) for finding in report.findings)
     return WheelReport(
         wheel=job.name,
         key=job.key,
         outcome="checked",
-        findings=tuple(_with_given_names(finding, places) for finding in report.findings),
+        findings=tuple(_without_commands_for(scratch, finding) for finding in findings),
         unchecked=report.unchecked,
         analysed=report.analysed,
     )
+
+
+def _without_commands_for(scratch: Path, finding: Finding) -> Finding:
+    """The job's own requirements file is gone by the time that anyone could paste one."""
+    lasting = (r for r in finding.remedies if str(scratch) not in (r.command or ""))
+    return replace(finding, remedies=tuple(lasting))
 
 
 def _verify(path: Path) -> None:
