@@ -18,6 +18,7 @@ from symscope.binary.source import MalformedBinary
 from symscope.commands.exports.snapshot_file import read_snapshot
 from symscope.commands.port.sources.obstacles import obstacles
 from symscope.commands.port.sources.project import read_project
+from symscope.commands.port.sources.stops import Stops
 from symscope.commands.port.sources.tree import SourceTree, open_source
 from symscope.errors import DownloadError, InputError
 from symscope.index import lock_file, pages
@@ -165,7 +166,8 @@ def sources(case, folder):
             files = unbundle(case)
             tree = SourceTree(Path("demo"), "demo", frozenset(files), files.get)
         machine = _machine("manylinux_2_39_riscv64")
-        obstacles(tree, read_project(tree), machine, [Requirement("torch")])
+        project = read_project(tree)
+    obstacles(tree, project, [machine], [Requirement("torch")], Stops(tree, project))
 
 
 TARGETS = {

@@ -58,7 +58,7 @@ _SDIST = re.compile(
 )
 _NAMED = re.compile(
     r"(?:Building (?:wheel|editable) for|setup[.]py \w+ for|Failed building \w+ for"
-    r"|ERROR: Failed to build '|^\u2570\u2500> |problem with poetry but with) ?([A-Za-z][\w.-]*)"
+    r"|ERROR: Failed to build '|^ *\u2570\u2500> |problem with poetry but with) ?([A-Za-z][\w.-]*)"
     r"(?:'| \((\d\S*)\) not|$| \(| did)"
 )
 _HOOK = re.compile(r"Call to `[\w.:]+[.](\w+)` failed")

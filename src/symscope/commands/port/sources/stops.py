@@ -29,7 +29,7 @@ _MAYBE_UNBUILT = re.compile(
 # How a setup.py goes on without a module that fails to compile.
 _FALLBACK = re.compile(
     r"optional\s*=(?!\s*False)|CCompilerError|CompileError|BuildFailed"
-    r"|build_extension\(.*\s+except"
+    r"|build_extension\(.{0,200}\s{1,200}except"
 )
 # A macro, or a name on a line that starts at the margin, as only declarations do.
 _DEFINITION = re.compile(
