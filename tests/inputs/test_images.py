@@ -222,3 +222,13 @@ def test_a_virtual_environment_that_was_copied_without_its_python_is_broken(two_
     report = symscope.check(docker_archive("app.tar", two_pythons, lost), python="/app/.venv")
 
     assert verdicts(report) == [("error", "broken-install")]
+
+
+@pytest.mark.parametrize("has_library", [False, True])
+def test_a_python_that_lacks_its_own_library_is_an_error(has_library, built, frob, linux):
+    python = linux.library("python3", "int main;", needs=[built[1]]).content
+    files = BASE | {"usr/local/bin/python3": python} | ({FROB: frob} if has_library else {})
+
+    report = symscope.check(docker_archive("app.tar", files))
+
+    assert [f.libraries for f in report.findings] == ([] if has_library else [("libfrob.so.1",)])

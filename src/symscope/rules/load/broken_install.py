@@ -12,8 +12,9 @@ from symscope.inputs.install.model import Install
 from symscope.inputs.install.record import recorded_files
 from symscope.inputs.install.tree import typed_path
 from symscope.loader.analysis import Analysis, Failure, Impact
-from symscope.loader.model import MissingLibrary, MissingModule
-from symscope.rules.causes import damage, failures, installer
+from symscope.loader.model import MissingLibrary, MissingModule, MissingVersion
+from symscope.loader.session import start_process
+from symscope.rules.causes import damage, failures, installer, system_install
 from symscope.startup.module_index import is_test_or_example
 
 DOCUMENTATION = """What is installed is not what the installer recorded.
@@ -21,6 +22,7 @@ DOCUMENTATION = """What is installed is not what the installer recorded.
 - A module or library that `RECORD` lists is gone. It is an error when an import needs it, and
   otherwise a warning. Tests, examples and data are passed over.
 - The environment's interpreter is gone, or has become another Python. That is an error.
+- An image's or a root folder's Python lacks a library, or a version of one. That is an error.
 - A binary has another size than `RECORD` gives. Contents are not hashed.
 - Two packages install different code at one path, as the OpenCVs do, so one overwrote the other.
 - Two releases of one project are recorded, after an upgrade that was cut short.
@@ -33,6 +35,7 @@ The last four are warnings. The finding gives the command that restores the envi
 def check(analysis: Analysis) -> Iterator[Finding]:
     install = analysis.install
     yield from _interpreter(install)
+    yield from _unable_to_start(analysis)
     yield from _deleted(analysis)
     if not analysis.is_explicit:
         yield from _replaced(analysis)
@@ -53,6 +56,30 @@ def _interpreter(install: Install) -> Iterator[Finding]:
             why="Python was moved, removed or upgraded, so nothing in the environment imports.",
             fix=[for_owner(f"make it anew, or link it to a Python {python}", shlex.join(relink))],
             files=[f"{prefix}/pyvenv.cfg"],
+        )
+
+
+def _unable_to_start(analysis: Analysis) -> Iterator[Finding]:
+    """A Python that was copied into another image may have left its libraries behind."""
+    install = analysis.install
+    if not (install.root and install.interpreter):
+        return
+    faults = start_process(analysis.world).start.faults
+    names = sorted({leaf(f.edge.need.name) for f in faults if isinstance(f, MissingLibrary)})
+    versions = sorted({f.need.version for f in faults if isinstance(f, MissingVersion)})
+    if names or versions:
+        yield RULE.finding(
+            "error",
+            ["interpreter", "libraries"],
+            f"{install.interpreter} cannot start",
+            evidence=[f"it needs {listing([*names, *versions], 6)}, which the system lacks"],
+            why="the interpreter's own libraries load first, so nothing imports.",
+            fix=[
+                *(system_install.remedies(install, names) if names else ()),
+                for_owner("use the base image that this Python was built for"),
+            ],
+            files=[install.interpreter],
+            libraries=names,
         )
 
 

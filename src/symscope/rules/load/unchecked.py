@@ -140,6 +140,8 @@ def _behind_others_faults(analysis: Analysis) -> Iterator[Unchecked]:
     files: dict[str, None] = {}
     for load in analysis.loads:
         is_start = load.request.purpose is Purpose.PROGRAM and not load.request.owner
+        if is_start and analysis.install.root and analysis.install.interpreter:
+            continue  # `broken-install` tells of that
         if is_start or any(analysis.is_subject(loaded.library) for loaded in load.added):
             for fault in (fault for fault in load.faults if isinstance(fault, MissingLibrary)):
                 if fault.asker and fault.edge.need.name not in reported:
