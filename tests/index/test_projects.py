@@ -249,3 +249,9 @@ def test_poetrys_constraints(constraint, specifiers):
 @pytest.mark.parametrize("name", ["uv.lock", "app.tar", "pkg-1-0.conda"])
 def test_a_missing_file_is_not_sought_on_the_index(name):
     assert "no such file" in cli("check", name).stderr
+
+
+def test_a_project_with_only_a_requirements_file_gets_its_dependencies(wheels):
+    Path("requirements.txt").write_text(f"--no-index\n-f {wheels.as_uri()}\nuser")
+
+    assert names(".") == {"user 1.0", "core 2.0"}

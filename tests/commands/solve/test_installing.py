@@ -116,3 +116,14 @@ def test_a_second_environment_in_a_project_gets_a_command_of_its_own(broken):
     venv(Path("old"), broken.wheels["user==1.0"], broken.wheels["core==2.0"])
 
     assert solve_commands(".") == ["symscope solve old"]
+
+
+def test_an_environment_is_solved_from_its_projects_index(broken, server, monkeypatch):
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    monkeypatch.setenv("PIP_INDEX_URL", f"{server.url}/public")
+    write_project("app", ["user"], f'[[tool.poetry.source]]\nname = "own"\nurl = "{server.url}"')
+    Path("app/poetry.lock").write_text('[metadata]\npython-versions = "*"')
+    venv(Path("app/.venv"), broken.wheels["user==1.0"], broken.wheels["core==2.0"])
+
+    assert symscope.solve("app").command == "poetry add --directory app core==1.0"
+    assert not [path for _, path, _ in server.requests if "public" in path]

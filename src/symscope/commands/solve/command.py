@@ -54,7 +54,7 @@ def solve(
     With `range`, the releases of that project with which the targets load.
     """
     from symscope.commands.solve.checker import Checker  # these are slow to import
-    from symscope.commands.solve.situation import Situation
+    from symscope.commands.solve.situation import Situation, package_list
     from symscope.commands.solve.solution import solve_install
     from symscope.commands.solve.working_range import parse_dependency, working_range
     from symscope.index.client import Index
@@ -66,9 +66,12 @@ def solve(
         settings, selection = read_config(config), selection_of(targets, options)
         selection = replace(selection, companions=(*selection.companions, *settings.companions))
         pipeline, progress = Pipeline(selection), listener.get(Progress())
-        with Index(pipeline.inputs.targets.index, progress) as index:
+        listed, places = package_list(pipeline.inputs.targets), pipeline.inputs.targets.index
+        if listed and not pipeline.inputs.targets.locks:
+            places = listed.options.merged(places)  # an environment's project has its own indexes
+        with Index(places, progress) as index:
             checker = Checker(pipeline, index, settings, progress)
-            situation = Situation(checker, strings(keep))
+            situation = Situation(checker, strings(keep), listed)
             if wanted:
                 return working_range(checker, situation, wanted, budget)
             return solve_install(checker, situation, budget)

@@ -104,10 +104,8 @@ class _Completion(Provider[_Release]):
         in_use = situation.extras.get(name, set())
         if isinstance(by.release, _Unchanged) and extra in in_use:
             return []
+        wanted = [r for r in wanted if not situation.is_unversioned(name_of(r))]
         situation.index.prefetch(name_of(r) for r in wanted if name_of(r) not in situation.versions)
-        # A package with no version to tell, such as a source folder, counts as it is.
-        unversioned = situation.packages.keys() - situation.versions.keys()
-        wanted = [r for r in wanted if name_of(r) not in unversioned]
         found = [
             requirement for requirement in wanted if not situation.comes_as_source(requirement)
         ]

@@ -58,10 +58,10 @@ def _additions(
             (flags, old)
             for flags, members in sections.items()
             for old in members
-            if name_of(old) == pin.name and (pin.name, old.specifier) in in_use
-            if holds(old.marker, situation.machine)
+            if name_of(old) == pin.name and holds(old.marker, situation.machine)
         ]
-        for flags, old in places or [((), pin)]:
+        used = [(flags, old) for flags, old in places if (pin.name, old.specifier) in in_use]
+        for flags, old in used or places or [((), pin)]:
             new = copy(old)
             new.specifier = pin.specifier
             additions.setdefault(flags, []).append(str(new))

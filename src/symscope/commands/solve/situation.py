@@ -35,14 +35,14 @@ class Demand(NamedTuple):
 
 
 class Situation:
-    def __init__(self, checker: Checker, keep: Collection[str]) -> None:
+    def __init__(self, checker: Checker, keep: Collection[str], listed: PackageList | None) -> None:
         plan, install, _ = checker.start
         self.index, self.install, self.targets = checker.index, install, checker.inputs.targets
         self.machine = checker.inputs.download_machine(plan)
         self.packages = install.layout.distributions
         self.versions = dict(_versions(self.packages.values()))
         self.left_out = checker.inputs.left_out
-        self.listed = self._package_list()
+        self.listed = listed
         self.asked = list(self._asked())
         self.keep: set[str] = set(map(canonicalize_name, keep))
         if unknown := sorted(self.keep - self.packages.keys()):
@@ -60,18 +60,6 @@ class Situation:
         self.dependents: dict[str, list[Demand]] = {}
         for demand in self.demands:
             self.dependents.setdefault(demand.name, []).append(demand)
-
-    def _package_list(self) -> PackageList | None:
-        """The lock or the project that is a target, or the lock whose environment is."""
-        if self.targets.locks:
-            return self.targets.locks[0].packages
-        environment = self.targets.environment
-        if environment and (file := project.lock_in(environment.prefix.parent)):
-            beside = Targets(Selection(), self.targets.index)
-            with suppress(InputError):
-                lock.add(beside, file, companion=False)
-                return beside.locks[0].packages
-        return None
 
     def _asked(self) -> Iterator[Requirement]:
         wanted = [*self.targets.requirements, *self.targets.met_requirements]
@@ -92,10 +80,10 @@ class Situation:
             return "--keep holds it"
         if any(r.url for r in self.asked if name_of(r) == name):
             return "it is asked for by its URL"
+        if self.is_condas(package) if package else self.install.conda.has(name):
+            return "conda owns it, and only conda may change it"
         if package is None:
             return None
-        if self.is_condas(package):
-            return "conda owns it, and only conda may change it"
         if name in self.given_wheels:
             filename = self.given_wheels[name].path.name
             is_published = any(wheel.filename == filename for wheel in self.index.wheels(name))
@@ -188,8 +176,12 @@ class Situation:
         if self.targets.locks and not changes.keys() & {demand.owner, demand.name}:
             return False  # its tool has resolved it, perhaps under an override
         # What has no wheel, or no version to tell, cannot be judged.
-        is_unknown = demand.name in self.packages or demand.name in self.left_out
+        is_unknown = self.is_unversioned(demand.name) or demand.name in self.left_out
         return version is not None or not (is_unknown or self.comes_as_source(demand.requirement))
+
+    def is_unversioned(self, name: str) -> bool:
+        """Whether it is there with no version to tell, as a source folder or conda's may be."""
+        return name not in self.versions and (name in self.packages or self.install.conda.has(name))
 
     def comes_as_source(self, requirement: Requirement) -> bool:
         """Whether an installer would build a dependency that is absent now."""
@@ -198,6 +190,16 @@ class Situation:
             return False
         sources = self.index.listing(name, machine=self.machine).sources
         return any(requirement.specifier.contains(source.version) for source in sources)
+
+
+def package_list(targets: Targets) -> PackageList | None:
+    """The lock or the project that is a target, or the lock whose environment is."""
+    if targets.locks:
+        return targets.locks[0].packages
+    if targets.environment and (file := project.lock_in(targets.environment.prefix.parent)):
+        lock.add(beside := Targets(Selection(), targets.index), file, companion=False)
+        return beside.locks[0].packages
+    return None
 
 
 def name_of(requirement: Requirement) -> str:

@@ -246,6 +246,18 @@ class Project(PackageList):
         return place if is_url(place) else (self.path.parent / place).absolute().as_uri()
 
 
+class ListedProject(Project):
+    """A project that has only a requirements.txt."""
+
+    def __init__(self, file: Path, parts: Parts) -> None:
+        super().__init__(file.with_name("pyproject.toml"), parts)
+        listed = read_requirements(file)
+        self.path, self.tool = file, "pip"
+        self.dependencies = [entry.requirement for entry in listed.requirements]
+        self.constraints += listed.constraints
+        self.options = self.options.merged(listed.options)
+
+
 def pin_to(name: str, url: str, marker: Marker | None = None) -> tuple[str, Pin]:
     """Poetry takes an http:// source as it is given."""
     return canonicalize_name(name), Pin(Location(url.rstrip("/"), may_be_plain=True), marker)

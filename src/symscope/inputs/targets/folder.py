@@ -57,12 +57,12 @@ def add(targets: Targets, path: Path, companion: bool) -> bool:
         pass
     elif is_project and (activated := users_environment()):
         targets.use(activated, whole=not companion)
+    elif (path / "requirements.txt").is_file():
+        project.add_listed(targets, path / "requirements.txt", companion)
     elif is_project:
-        listed = path / "requirements.txt"
-        hint = f", or pass -r {listed} --deps" if listed.is_file() else ""
         raise NothingToCheck(
             f"{path}: this project has no environment, lock, dependency, wheel or binary to "
-            f"check, and no environment is activated. Install or build it first{hint}"
+            f"check, and no environment is activated. Install or build it first"
         )
     else:
         raise NothingToCheck(f"{path}: this folder holds no wheel, package or binary")

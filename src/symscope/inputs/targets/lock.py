@@ -32,6 +32,7 @@ def add_list(targets: Targets, packages: "PackageList", companion: bool) -> None
     if others and not (companion or adds_up):
         path = packages.project.path if packages.project else packages.path
         alone = path if path.parent != packages.path.parent else packages.path
+        alone = alone.parent if alone.suffix == ".txt" else alone
         targets.apart.append(replace(selection, targets=(str(alone),), requirement_files=()))
         return
     targets.locks.append(GivenList(packages, companion))

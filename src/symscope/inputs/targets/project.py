@@ -32,6 +32,13 @@ def add_folder(targets: Targets, folder: Path, companion: bool) -> bool:
     return True
 
 
+def add_listed(targets: Targets, file: Path, companion: bool) -> None:
+    """For a project whose only word on what it needs is its requirements.txt."""
+    from symscope.index.locks.project import ListedProject
+
+    lock.add_list(targets, ListedProject(file, targets.selection.parts), companion)
+
+
 def lock_in(folder: Path) -> Path | None:
     return next(filter(Path.is_file, (folder / name for name in lock.NAMES)), None)
 
