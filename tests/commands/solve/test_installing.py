@@ -127,3 +127,14 @@ def test_an_environment_is_solved_from_its_projects_index(broken, server, monkey
 
     assert symscope.solve("app").command == "poetry add --directory app core==1.0"
     assert not [path for _, path, _ in server.requests if "public" in path]
+
+
+def test_a_deleted_library_needs_a_reinstall_and_no_other_version(broken):
+    broken.core("1.1", "old")
+    site = venv(Path("env"), broken.wheels["user==1.0"], broken.wheels["core==1.0"])
+    (site / "core/libcore.so").unlink()
+
+    solution = symscope.solve("env")
+
+    assert (solution.works, solution.tried, solve_commands("env")) == (False, (), [])
+    assert "--force-reinstall" in solution.findings[0].fix

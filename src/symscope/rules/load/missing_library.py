@@ -111,7 +111,8 @@ def _not_found(analysis: Analysis, missing: _Missing) -> Finding:
         imports=failures.imports(missing),
         edits=filter(None, edits),
         at_odds=[owner, *lenders]
-        if any(lenders) or copies or any(map(has_repair_hash, names))
+        if (any(lenders) or copies or any(map(has_repair_hash, names)))
+        and damage.deleted_by_leaf(analysis.install).keys().isdisjoint(map(leaf, names))
         else (),
         shared_cause=f"the system lacks {what}"
         if all(map(system_library, names)) and not copies
