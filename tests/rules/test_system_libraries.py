@@ -40,6 +40,10 @@ try:
 except ImportError:
     lib = load(['libNAME.so.7', 'libNAME.so.6'])
 """,
+    "unless documenting": "import sys\nif 'sphinx' not in sys.argv[0]:\n CDLL('libNAME.so.6')",
+    "declared later": "lib = CDLL(find_library('NAME'))\n"
+    + "# padding\n" * 500
+    + "def declare(name):\n return getattr(lib, name)\ndeclare('CALL')",
     "none": "p = find_library('NAME')\nlib = CDLL(p) if p else None\ncall = lib.CALL",
 }
 
@@ -59,6 +63,15 @@ def test_a_search_in_an_environment_agrees_with_the_import(host_linux, search, n
     assert bool(env.error_of("import pkg")) == (name == "nowhere")
     assert verdicts(report) == [("error", "missing-library")] * (name == "nowhere")
     assert report.unchecked == ()
+
+
+def test_each_library_that_is_lacking_is_named_and_no_other(host_linux):
+    first = "CDLL(find_library('other_name') or find_library('m'))\n"
+    env = RealEnvironment("env", binding(first + "CDLL('libone.so.1')\nCDLL('libtwo.so.1')"))
+
+    finding = only(symscope.check(env.site / "pkg"), "missing-library")
+
+    assert finding.libraries == ("libone.so.1", "libtwo.so.1")
 
 
 def test_an_optional_search_is_quiet(host_linux):
@@ -134,10 +147,11 @@ def test_a_local_build_is_checked_against_this_machine(host_linux, monkeypatch):
     assert ("error", "missing-library") in verdicts(symscope.check(host_linux.wheel("pkg", ext)))
 
 
-def test_a_guarded_import_is_not_optional_if_an_unguarded_one_follows(host_linux):
+@pytest.mark.parametrize("later", ["import pkg.ext", "if ext is None:\n raise ImportError"])
+def test_a_guarded_import_is_not_optional_if_later_code_needs_it(host_linux, later):
     gone = host_linux.library("libgone.so.1", "EXPORT int start(void) { return 1; }")
     ext = host_linux.extension("pkg.ext", "CALLS(start)", needs=[gone])
-    init = "try:\n from . import ext\nexcept ImportError:\n pass\nfrom . import ext"
+    init = f"try:\n from . import ext\nexcept ImportError:\n ext = None\n{later}"
     env = RealEnvironment("env", host_linux.wheel("pkg", ext, files={"pkg/__init__.py": init}))
 
     assert env.error_of("import pkg")

@@ -86,7 +86,7 @@ class _Planner:
         self._try_imports(subjects)
         # A pure package can load a library too.
         native, everyone = set(self._native), install.layout.distributions.values()
-        pure = (d for d in everyone if d not in native and not d.companion)
+        pure = (d for d in everyone if d not in native and d in install.asked_for)
         if loaders := list(filter(self._packages.entries, pure)):
             subjects += loaders
             self._try_imports(subjects)

@@ -78,6 +78,7 @@ class Session:
         self._catches_all = False
         self._condition: steps.Maybe | None = None
         self._depth = 0
+        self._running = ""  # the module whose steps these are
         self.run(startup.site_steps())
 
     def fork(self) -> Self:
@@ -148,6 +149,8 @@ class Session:
                 catches_all = self._catches_all or step.catches_all
                 with self._setting("_try", step.line), self._setting("_catches_all", catches_all):
                     is_done = self.run(step.body)
+                if not is_done and self.startup.depends_on(self._running, step.line):
+                    return self.run(step.body)
                 return is_done or self.run(step.fallback)
             case steps.Maybe():
                 with self._setting("_condition", step), self._setting("_try", step.line):
@@ -192,9 +195,9 @@ class Session:
             if self._try and self._failed.get(name) == len(self.process.loaded):
                 return False
             self._modules[name] = None
-            self._depth += 1
+            importer, self._running, self._depth = self._running, name, self._depth + 1
             is_done = self.run(self.startup.steps(name), line)
-            self._depth -= 1
+            self._running, self._depth = importer, self._depth - 1
             if not is_done:
                 del self._modules[name]
                 self._failed[name] = len(self.process.loaded)

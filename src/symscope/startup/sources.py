@@ -80,15 +80,19 @@ class Sources(PythonFiles):
         name_of = self.finder.module_name
         return name_of(path) or name_of(f"{path}/__init__.py")
 
-    def program_for_steps(self, path: str) -> Program | list[Imported] | None:
-        """Most modules only import and define, and need no parsing."""
+    def program_for_steps(self, path: str, to_end: bool = False) -> Program | list[Imported] | None:
+        """Most modules only import and define, and need no parsing.
+
+        Unless `to_end`, what follows the last import or load may be left out.
+        """
         outline = self.outline(path)
         if len(outline.source) <= LARGEST_PARSED_WHOLE and (
             outline.calls_something or self.loads_on_import(path)
         ):
             return parse_whole(outline.source)
         loads, importing = self._section_test(path), self._importing_calls(path)
-        sections = outline.sections if importing or self.loads_on_import(path) else outline.opening
+        is_whole = to_end or importing or self.loads_on_import(path)
+        sections = outline.sections if is_whole else outline.opening
 
         def acts(section: Section) -> bool:
             return loads(section) or (

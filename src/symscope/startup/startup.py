@@ -1,7 +1,7 @@
 """The questions that the rest of symscope asks about start-up code."""
 
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from symscope.errors import InputError
 from symscope.inputs.install.distribution import Distribution
@@ -22,10 +22,14 @@ from symscope.startup.steps import (
     Line,
     LoadExtension,
     Maybe,
+    OpenLibrary,
     Step,
 )
 from symscope.startup.surroundings import Surroundings
-from symscope.startup.syntax import Program, try_parse
+from symscope.startup.syntax import Program, parse_whole, try_parse
+
+# The module fails for the first already. Naming more only saves its user a second round.
+_MOST_LACKING = 12
 
 
 class Startup:
@@ -37,6 +41,8 @@ class Startup:
         self._layout = layout
         self._sources = Sources(layout, extensions, surroundings or Surroundings())
         self._steps: dict[str, tuple[Step, ...]] = {}
+        self._raising: set[str] = set()  # the modules whose body surely ends in an exception
+        self.depends_on = cache(self._depends_on)
         self.inert_modules = self._sources.inert_modules
         self.give_up = self._sources.give_up
         self.finder = self._sources.finder
@@ -82,12 +88,32 @@ class Startup:
     ) -> tuple[Step, ...]:
         evaluator = Evaluator(self._sources, module, path, loads)
         steps = evaluator.run(program)
-        if lacking := evaluator.lacking_library:
-            # To see what else the module does, as it would once the library is installed.
-            supplied = Evaluator(self._sources, module, path, loads)
-            supplied.assumed_library = lacking.name
-            steps = (*supplied.run(program), lacking)
-        return steps
+        if evaluator.opened_nothing and not evaluator.has_raised and module != "__main__":
+            # What fails is then the first use of the handle, which a slice leaves out.
+            evaluator = Evaluator(self._sources, module, path, loads)
+            evaluator.run(parse_whole(self._sources.text(path)))
+        if evaluator.has_raised:
+            self._raising.add(module)
+        # To see what else the module does and lacks, as it would once each library is installed.
+        lacking: dict[str, OpenLibrary] = {}
+        while (library := evaluator.lacking_library) and library.name not in lacking:
+            lacking[library.name] = library
+            if len(lacking) > _MOST_LACKING:
+                break
+            evaluator = Evaluator(self._sources, module, path, loads)
+            evaluator.assumed_libraries = set(lacking)
+            steps = evaluator.run(program)
+        return (*steps, *lacking.values())
+
+    def _depends_on(self, module: str, attempt: Line) -> bool:
+        """Whether a module that catches a failure there goes on to raise an exception itself."""
+        sources, path = self._sources, self._sources.source_of(module)
+        if not path or module in self._raising or b"raise" not in sources.text(attempt.path):
+            return False
+        evaluator = Evaluator(sources, module, path, sources.loads_on_import(path))
+        evaluator.failing_try = attempt
+        evaluator.run(sources.program_for_steps(path, to_end=True))
+        return evaluator.has_raised
 
     def site_steps(self) -> tuple[Step, ...]:
         """What runs before any script: `.pth` and `.start` files, and sitecustomize."""

@@ -49,7 +49,7 @@ def _concerns_subject(analysis: Analysis, fault: Fault, failure: Failure) -> boo
         return True
     owner, root = owner_of(fault, failure), failure.load.root.target.library
     if fault.asker is None:
-        return not (owner and owner.companion)
+        return not owner or owner in analysis.install.asked_for
     provider = fault.bindings.target if isinstance(fault, MissingSymbols) else None
     return (
         analysis.is_subject(fault.asker.library)

@@ -70,6 +70,7 @@ class Evaluator(Statements):
         self._may_load = loads or module == "__main__"
         self._helper_depth = 0
         self._reserve = _FUEL
+        self.has_raised = False
         # The library for want of which the module's body ends in an exception.
         self.lacking_library: OpenLibrary | None = None
 
@@ -84,6 +85,7 @@ class Evaluator(Statements):
             else:
                 self._only_import(program)
         except Signal as signal:
+            self.has_raised = True
             failed = signal.failed if isinstance(signal, Raised) else None
             if self.sought_in_vain and not isinstance(failed, AbsentModule):
                 self.lacking_library = likeliest_library(self, self.sought_in_vain)

@@ -52,8 +52,10 @@ class State(ABC):
         self.dlopen_flags: list[Value] = []  # the changes that are in force
         # The first limit that made a value Unknown. What is Unknown afterwards may be its doing.
         self.limit = ""
-        self.sought_in_vain: list[OpenLibrary] = []  # libraries, by name
-        self.assumed_library = ""  # one that is taken to be on the system, though it is not
+        self.sought_in_vain: list[OpenLibrary] = []  # by name, since the last that was found
+        self.opened_nothing = False  # it gave ctypes the None of a failed search
+        self.failing_try: Line | None = None  # one whose body is known to fail
+        self.assumed_libraries: set[str] = set()  # taken to be on the system, though they are not
         self._journal: dict[int, tuple[Value, Value]] | None = None
         self._vague: dict[int, Value] = {}
 
@@ -248,8 +250,11 @@ class State(ABC):
         line = self.line
         outcomes, bodies = [], []
         for action in (first, second):
-            start = len(self.steps)
+            start, sought = len(self.steps), len(self.sought_in_vain)
             outcome = self.speculate(action)
+            lacks_library = isinstance(outcome.signal, Raised) and self.sought_in_vain[sought:]
+            if lacks_library and not self.guards:
+                self.steps.append(UnknownLoad(line))
             if isinstance(outcome.signal, Raised) and outcome.signal.failed and not self.guards:
                 self.steps.append(outcome.signal.failed)
                 outcome.signal.failed = None

@@ -313,7 +313,9 @@ class Statements(Expressions):
         failure = self.speculate(partial(self._fall_back, outcome, fallback))
         reraises = isinstance(failure.signal, Raised) and len(scope.exits) == exits
         self.steps.append(Attempt(steps, self.take_steps(start), reraises, line, catches_all))
-        if is_uncertain:
+        if line == self.failing_try:
+            self.adopt(failure)
+        elif is_uncertain:
             self.join(outcome, failure, scope)
         else:
             del scope.exits[exits:]

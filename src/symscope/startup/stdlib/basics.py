@@ -18,6 +18,7 @@ from symscope.startup.evaluator.values import (
     Value,
     raised,
 )
+from symscope.startup.stdlib.loads import stands_for_no_library
 from symscope.startup.stdlib.registry import Models
 
 MODELS = Models()
@@ -169,6 +170,10 @@ def _isinstance(_: State, value: Value, kinds: Value) -> Value:
 
 @MODELS.function("builtins.getattr")
 def _getattr(state: State, owner: Value, name: Value, default: Value = UNKNOWN) -> Value:
+    if isinstance(name, str) and state.opened_nothing and stands_for_no_library(owner, name):
+        if default is UNKNOWN:
+            raise raised("AttributeError")
+        return default
     found = state.attribute(owner, name) if isinstance(name, str) else UNKNOWN
     return default if found is MISSING else found
 

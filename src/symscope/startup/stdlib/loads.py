@@ -102,6 +102,7 @@ def _mode(state: State, flags: Value) -> Mode:
 
 def _open(state: State, name: Value, mode: Mode) -> Value:
     if name is None:
+        state.opened_nothing |= bool(state.sought_in_vain)
         return Record({"_name": None})  # the process itself
     path = state.text_path(name)
     if path is None:
@@ -115,7 +116,8 @@ def _open(state: State, name: Value, mode: Mode) -> Value:
     step = OpenLibrary(path, mode, state.line)
     spelling = path.lower() if state.is_windows else path
     is_system = any(is_within(spelling, f) for f in _SYSTEM_FOLDERS.get(state.system, ()))
-    if path == state.assumed_library:
+    if path in state.assumed_libraries:
+        state.sought_in_vain.clear()
         return Record({"_name": path})
     if is_system or mode.only_if_loaded:
         state.uncertain_steps += 1
@@ -123,6 +125,8 @@ def _open(state: State, name: Value, mode: Mode) -> Value:
         _seek(state, step)
     elif not state.tree.is_file(path):
         raise raised("FileNotFoundError" if state.is_windows else "OSError", step)
+    else:
+        state.sought_in_vain.clear()
     state.steps.append(step)
     return Record({"_name": path})
 
@@ -136,6 +140,8 @@ def _seek(state: State, step: OpenLibrary) -> None:
     if is_there is False and is_sought:
         state.sought_in_vain.append(step)
         raise raised("FileNotFoundError" if state.is_windows else "OSError", step)
+    if is_there:
+        state.sought_in_vain.clear()  # those were other names for it
     state.uncertain_steps += not is_there
 
 
@@ -217,7 +223,7 @@ def _find_library(state: State, name: Value) -> Value:
         return found
     ending = _LIBRARY_ENDINGS.get(state.system, (".so",))[0]
     file = name if ending in name else f"{'' if state.is_windows else 'lib'}{name}{ending}"
-    if file == state.assumed_library:
+    if file in state.assumed_libraries:
         return file
     state.sought_in_vain.append(OpenLibrary(file, Mode(), state.line))
     return None

@@ -76,6 +76,12 @@ MODELS.functions.update(
 )
 
 
+@MODELS.constant("sys.argv")
+def _arguments(state: State) -> Value:
+    """A package only asks whether a tool such as Sphinx imports it."""
+    return UNKNOWN if state.module == "__main__" else ["main.py"]
+
+
 @MODELS.constant("sys.executable")
 def _executable(state: State) -> str:
     return f"{state.layout.scripts_dir}/python{'.exe' if state.is_windows else ''}"
