@@ -35,6 +35,6 @@ def about(report, side):
 def test_the_fault_is_found_and_its_cure_is_quiet(report):
     found = next(finding for finding in about(report, "bad") if finding.rule in report["rules"])
 
-    assert found.severity != "note"
+    assert SEVERITIES.index(found.severity) <= SEVERITIES.index(report.get("least", "warning"))
     for finding in about(report, "good") if report["good"] else ():
         assert SEVERITIES.index(finding.severity) > SEVERITIES.index(found.severity), finding

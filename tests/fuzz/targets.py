@@ -27,7 +27,9 @@ from symscope.index.search_order import Location
 from symscope.index.uv_settings import uv_settings
 from symscope.inputs.install.layout import empty_layout
 from symscope.inputs.install.wheel import Wheel
+from symscope.machine_code.read import read_code
 from symscope.platforms.machine import Machine, parse_platform, parse_python
+from symscope.platforms.processors import FEATURES
 from symscope.startup import Startup
 from tests.fuzz.cases import unbundle, write
 
@@ -43,6 +45,9 @@ def binary(case, folder):
     for read in (read_images, read_object, read_linkables, lambda c: read_contents(c).strings()):
         with suppress(MalformedBinary):
             read(case)
+    for arch, features in FEATURES.items():
+        with suppress(MalformedBinary):
+            read_code(case, arch, tuple(features))
 
 
 def macho(case, folder):

@@ -302,3 +302,14 @@ def test_code_that_was_not_read_is_unchecked(linux, monkeypatch):
     architecture.disassembler.cache_clear()
     monkeypatch.setitem(sys.modules, "capstone", None)
     assert unchecked() == ["code:no-disassembler"]
+
+
+def test_the_settings_may_name_the_processor(linux, tmp_path):
+    settings = tmp_path / "pyproject.toml"
+    settings.write_text('[tool.symscope]\ncpu = "x86-64-v4"\n')
+    wheel = linux.wheel("pkg", module(linux, "AT_LOAD(NEW())"))
+    arm = builders.Linux(tmp_path, "aarch64")
+
+    assert severities(RULE, wheel, config=settings) == []
+    assert severities(RULE, wheel, config=settings, cpu="x86-64-v3") == ["error"]
+    assert severities(RULE, arm.wheel("pkg", module(arm, "AT_LOAD(NEW())")), config=settings)

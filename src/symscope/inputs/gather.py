@@ -69,12 +69,13 @@ class Inputs:
             python = named.python
         # What was asked for and could not be analysed, each with the reason.
         self.left_out: dict[str, str] = {}
+        cpu = selection.cpu or selection.default_cpu
         self._setting = Setting(
             self.targets,
             Reader(cache_dir() / "facts" if selection.cache else None),
             os.path.abspath(selection.sysroot) if selection.sysroot else None,
             has_fixed_floor=any(platform.release for platform in platforms),
-            processor=parse_processor(selection.cpu) if selection.cpu else None,
+            processor=parse_processor(cpu) if cpu else None,
         )
         self._choice = Choice(self._setting, platforms, python)
         self._rooted: list[Rooted] = []
@@ -88,7 +89,8 @@ class Inputs:
 
     def with_targets(self) -> Iterator[tuple[Install, Targets]]:
         """Each install, with the targets that would give just that one."""
-        is_empty, named, archs = True, self._setting.processor, set[str]()
+        is_empty, archs = True, set[str]()
+        named = self._setting.processor if self._selection.cpu else None
         apart = map(self._installs_apart, self.targets.apart)
         for install, targets in chain(self._installs(), *apart):
             is_empty = False

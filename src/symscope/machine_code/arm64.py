@@ -25,6 +25,7 @@ _FLUSH_TO_ZERO, _ROUNDING = 1 << 24, 3 << 22  # in FPCR
 _NUMBER = r"#(-?0x[0-9a-f]+|-?\d+)"
 _MEMORY = re.compile(rf"(.*), \[(\w+)(?:, {_NUMBER})?\](?:(!)|, {_NUMBER})?")
 _IMMEDIATE = re.compile(_NUMBER)
+_SHIFT = re.compile(f"lsl {_NUMBER}")
 _BITWISE = {"orr": "or", "and": "and", "ands": "and", "bic": "bic"}
 _SETS_FLAGS = frozenset("subs adds ands bics negs".split())
 _COMPARES = frozenset("cmp cmn tst ccmp ccmn fcmp fcmpe fccmp".split())
@@ -68,7 +69,7 @@ class Arm64(Arm64Bytes):
             return Step(Flow.SET_MODE, _read(operands[-1], state)) if is_mode else None
         elif mnemonic in _COMPARES:
             state.compared = _comparison(mnemonic, operands, state)
-        elif len(operands) > 1:
+        elif len(operands) > 1 and "[" not in operands[1]:
             result = _computed(mnemonic, operands, state)
             if mnemonic == "subs" and len(operands) > 2:  # unoptimised code compares this way
                 state.compared = _comparison("cmp", operands[1:], state)
@@ -130,7 +131,9 @@ def _condition(mnemonic: str, operands: list[str], state: State) -> Condition:
 
 
 def _computed(mnemonic: str, operands: list[str], state: State) -> Value | None:
-    shift = int(operands.pop()[5:], 0) % 64 if operands[-1].startswith("lsl #") else 0
+    shift = 0
+    if match := _SHIFT.fullmatch(operands[-1]):
+        shift, operands = int(match[1], 0) % 64, operands[:-1]
     values = [_read(operand, state) for operand in operands[1:]]
     if shift and values:
         number = number_of(values[-1])

@@ -58,6 +58,7 @@ class AtLoad:
                 if start in hits:
                     continue
                 function = self.code.function(start)
+                self.code.revisit(function)
                 calls = (at for at, call in function.calls.items() if call.callee in hits)
                 targets = sieve(function, {*known.get(start, ()), *calls})
                 if targets and (hit := self._hit(function, targets, passes_tests)) is not None:

@@ -5,18 +5,17 @@ from typing import NamedTuple
 
 from symscope.binary.model import Image
 
-# The functions that lead to an instruction, from the first that is called at load. Each is a
-# symbol, or an address such as b"0x1f40" if the file is stripped.
-Route = tuple[bytes, ...]
-
 NO_DISASSEMBLER = "the disassembler, capstone, is not installed"
 OPENERS = frozenset(b"dlopen LoadLibraryA LoadLibraryW LoadLibraryExA LoadLibraryExW".split())
 
 
 class Instruction(NamedTuple):
+    """Functions are named by their symbol, or like b"0x1f40" if the file is stripped."""
+
     text: str
     address: int
-    route: Route
+    function: bytes
+    entry: bytes | None  # the function that is called at load and leads there, if that is another
 
 
 class Requirement(NamedTuple):

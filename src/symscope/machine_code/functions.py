@@ -27,6 +27,7 @@ NEVER_RETURNS = re.compile(
     rb"|terminate|_ZSt9terminatev|_ZN?St(3__1)?\d+__throw_.*|_?Py_FatalError(Func)?)\Z"
 )
 PYTHON_API = (b"Py", b"_Py", b"HPy")
+_STEPS_FOR_ONE_DECODING = 8
 _COST_OF_A_LOOK = 8  # the instructions decoded to see one in its place
 _SMALL = 4 << 20
 _BATCH, _OVERLAP = 1 << 17, 16
@@ -87,6 +88,7 @@ class Code:
         self._functions: dict[int, Function] = {}
         self._callees: dict[int, set[int | bytes]] = {}
         self._extents: dict[int, range] = {}
+        self._names: dict[int, bytes] = {}
         self._resolved: dict[int, Callee] = {}
         self._decoded = self._searched = 0
 
@@ -153,6 +155,10 @@ class Code:
         self._count(_COST_OF_A_LOOK)
         return self.architecture.instruction_around(address)
 
+    def revisit(self, function: Function) -> None:
+        """Count another pass over a function's control flow towards the limit."""
+        self._count(len(function.instructions) // _STEPS_FOR_ONE_DECODING)
+
     def _count(self, instructions: int) -> None:
         self._decoded += instructions
         if self._decoded > MOST_INSTRUCTIONS:
@@ -162,12 +168,16 @@ class Code:
         return any(isinstance(x, bytes) and x.startswith(PYTHON_API) for x in self.callees(start))
 
     def name(self, function: int) -> bytes:
-        return self.program.name_of(function) or b"%#x" % function
+        if function not in self._names:
+            self._count(len(self._starts) // 100)  # it searches the symbol tables
+            self._names[function] = self.program.name_of(function) or b"%#x" % function
+        return self._names[function]
 
     def described(self, address: int, route: list[int]) -> Instruction:
         """The last function of the route holds the address."""
         _, _, mnemonic, operands = self.function(route[-1]).instructions[address]
-        return Instruction(f"{mnemonic} {operands}".strip(), address, tuple(map(self.name, route)))
+        entry = self.name(route[0]) if len(route) > 1 else None
+        return Instruction(f"{mnemonic} {operands}".strip(), address, self.name(route[-1]), entry)
 
     def _search_calls(self, function: range) -> Iterator[Callee]:
         architecture, start = self.architecture, function.start
@@ -175,11 +185,11 @@ class Code:
         for target, place in architecture.may_call(code, start).items():
             callee = self._resolve(target)
             is_listed = callee != target or target in self._starts
-            if is_listed or (self._is_between_functions(target) and self._is_call(place)):
+            if is_listed or (self.is_between_functions(target) and self._is_call(place)):
                 yield callee
         yield from map(self._in_slot, architecture.may_call_slots(code, start))
 
-    def _is_between_functions(self, address: int) -> bool:
+    def is_between_functions(self, address: int) -> bool:
         before = self.program.function_around(address).start
         return before not in self._starts or address not in self.extent(before)
 

@@ -16,8 +16,9 @@ from symscope.machine_code.values import Origin, Value, number_of
 _RTLD_LAZY = 1
 _RTLD_GLOBAL = {Format.ELF: 0x100, Format.MACHO: 8}
 _NAME = re.compile(rb"[\w@$/\\:.+ -]{2,255}")
-# A function that passes its argument on to dlopen is followed so far, to callers so near.
 _LONGEST_STUB_LEAD = 5
+_MOST_STUBS = 4  # linkers make one for each import
+# A function that passes its argument on to dlopen is followed so far, to callers so near.
 _MOST_WRAPPERS, _NEAR = 16, 1 << 20
 
 
@@ -98,13 +99,23 @@ def _may_call(code: Code, callee: int | bytes) -> set[int]:
     uses = {x: _references(code, x, program.stub_sections(), is_slot=True) for x in slots}
     if not any(uses.values()):
         uses = {x: _references(code, x, program.code, is_slot=True) for x in slots}
+    stubs: list[int] = []
     for slot, own in uses.items():
         for use in own:
-            # A stub may begin with a landing pad, and a prefix.
+            # A stub may begin with a landing pad and a prefix. In a function, it is a tail call.
             starts = range(use - _LONGEST_STUB_LEAD, use + 1)
             stub = next((at for at in starts if architecture.slot_of_stub(at) == slot), None)
-            places += _references(code, stub, program.code, is_slot=False) if stub else [use]
+            if stub and (_is_in_stub_section(code, stub) or code.is_between_functions(stub)):
+                stubs.append(stub)
+            else:
+                places.append(use)
+    for stub in stubs[:_MOST_STUBS]:
+        places += _references(code, stub, program.code, is_slot=False)
     return {program.function_around(at).start for at in places}
+
+
+def _is_in_stub_section(code: Code, address: int) -> bool:
+    return any(address in section for section in code.program.stub_sections())
 
 
 def _references(code: Code, target: int, parts: list[range], is_slot: bool) -> list[int]:

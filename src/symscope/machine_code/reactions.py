@@ -27,6 +27,7 @@ def reaction_to_null(
     code: Code, function: Function, call: int, openers: Container[Callee]
 ) -> Reaction:
     """Nothing, if another name may be tried next."""
+    code.revisit(function)
     check = (Value(Origin.RESULT, call), Test.NULL)
     for address, condition in function.conditions.items():
         if condition[:2] == check and condition.jumps_if_zero is not None:
@@ -57,6 +58,7 @@ def _makes_no_module(code: Code, function: Function, start: int) -> bool:
 
 
 def _reaction(code: Code, function: Function, start: int, depth: int) -> Reaction:
+    code.revisit(function)
     callees = _callees_from(function, start)
     is_short = len(callees) <= _MOST_HANDLER_CALLS
     reactions = {at: _reaction_of(code, x, depth * is_short) for at, x in callees.items()}

@@ -3,7 +3,8 @@
 import struct
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import compress
 from operator import not_
@@ -14,7 +15,7 @@ from symscope.binary.elf.dynamic import Dynamic
 from symscope.binary.elf.header import ElfFile
 from symscope.binary.model import Format
 from symscope.binary.program import Program, Region, entry_name_offsets
-from symscope.binary.source import Source, string_at, strings_at
+from symscope.binary.source import MalformedBinary, Source, string_at, strings_at
 
 # R_X86_64_RELATIVE and R_AARCH64_RELATIVE.
 _RELATIVE = (8, 1027)
@@ -172,18 +173,20 @@ class ElfProgram(Program):
         return self.pointer(slot) if is_slot else None
 
     def name_of(self, function: int) -> bytes | None:
-        for symbols, strings in self._symbol_tables():
+        for symbols, strings in self._symbol_tables:
             if (offset := symbols.function_at(function)) is not None:
                 return self._source.string(strings + offset, "a symbol's name")
         return None
 
-    def _symbol_tables(self) -> Iterator[tuple[_Symbols, int]]:
+    @cached_property
+    def _symbol_tables(self) -> list[tuple[_Symbols, int]]:
         """Each with the file offset of its names."""
-        yield self._symbols, self._dynamic.offset(c.DT_STRTAB, "the string table")
-        table = next((s for s in self._sections if s.type == c.SHT_SYMTAB), None)
-        if table and table.link < len(self._sections):
+        found = [(self._symbols, self._dynamic.offset(c.DT_STRTAB, "the string table"))]
+        with suppress(StopIteration, IndexError, MalformedBinary):  # no loader needs the full one
+            table = next(s for s in self._sections if s.type == c.SHT_SYMTAB)
             symbols = _Symbols(self._source, table.offset, table.size // _SYMBOL_SIZE)
-            yield symbols, self._sections[table.link].offset
+            found.append((symbols, self._sections[table.link].offset))
+        return found
 
     def declared_level(self) -> int:
         for segment in self._file.segments:

@@ -59,6 +59,7 @@ class MachProgram(Program):
             (Region(s.address, s.file_size, s.offset) for s in file.segments),
             (range(s.address, s.address + s.size) for s in file.sections if s.flags & _CODE),
         )
+        self._stubs = self._sections(S_SYMBOL_STUBS)
 
     def _sections(self, kind: int) -> list[range]:
         chosen = (s for s in self._file.sections if s.flags & c.SECTION_TYPE == kind)
@@ -69,7 +70,7 @@ class MachProgram(Program):
         return found
 
     def stub_sections(self) -> list[range]:
-        return self._sections(S_SYMBOL_STUBS)
+        return self._stubs
 
     @cached_property
     def function_starts(self) -> Sequence[int]:

@@ -69,6 +69,7 @@ def gated_report(
         missing_licenses = partial(findings_for, config=settings.file or False)
 
     selection = replace(selection, companions=(*selection.companions, *settings.companions))
+    selection = replace(selection, default_cpu=settings.cpu)
     report = Pipeline(selection).report(missing_licenses, keep)
     if not selection.imports:
         orders = (_in_order(replace(selection, imports=order)) for order in settings.import_orders)

@@ -10,8 +10,9 @@ from symscope.errors import InputError
 from symscope.files.toml_files import SettingsChoice, settings_file, settings_in
 from symscope.findings.merging import SEVERITIES
 from symscope.findings.records import Severity
+from symscope.platforms.processors import PROCESSORS
 
-_KEYS = "fail-on strict baseline with import-orders severity ignore components".split()
+_KEYS = "fail-on strict baseline cpu with import-orders severity ignore components".split()
 _IGNORE_KEYS = ("id", "rule", "reason")
 
 
@@ -29,6 +30,7 @@ class Config:
     fail_on: str = "error"
     strict: bool = False
     baseline: Path | None = None
+    cpu: str | None = None
     companions: tuple[str, ...] = ()
     import_orders: tuple[tuple[str, ...], ...] = ()
     severities: Mapping[str, Severity] = field(default_factory=dict)
@@ -65,6 +67,7 @@ class _Reader:
             ),
             strict=table.get("strict", False),
             baseline=self._path.parent / baseline if baseline else None,
+            cpu=self._choice("cpu", table["cpu"], tuple(PROCESSORS)) if "cpu" in table else None,
             companions=tuple(map(self._target, self._strings("with", table.get("with", [])))),
             import_orders=tuple(self._strings("import-orders", order) for order in orders if order),
             severities=self._severities(table.get("severity", {})),

@@ -30,6 +30,8 @@ class Selection:
     python: str | None = None
     sysroot: str | None = None
     cpu: str | None = None
+    # From the settings, which also serve the runs for other architectures.
+    default_cpu: str | None = None
     index: IndexOptions = field(default_factory=IndexOptions)
     cache: bool = True
     parts: Parts = field(default_factory=Parts)

@@ -26,9 +26,9 @@ def function_name(name: bytes) -> str:
 
 
 def described(instruction: Instruction) -> str:
-    first, last = map(function_name, (instruction.route[0], instruction.route[-1]))
-    reached = f", reached from {first}" if len(instruction.route) > 1 else ""
-    return f"`{instruction.text}` at {instruction.address:#x} in {last}{reached}"
+    spelt, address, function, entry = instruction
+    reached = f", reached from {function_name(entry)}" if entry else ""
+    return f"`{spelt}` at {address:#x} in {function_name(function)}{reached}"
 
 
 def importing(analysis: Analysis, library: Library) -> str | None:

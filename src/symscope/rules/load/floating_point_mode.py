@@ -51,8 +51,8 @@ def _finding(analysis: Analysis, changes: _Changes) -> Finding:
     files = [analysis.display(one) for one, _ in changes]
     module = code.importing(analysis, library)
     # The compilers' own constructors are called by the loader, and are often nameless.
-    name, *callees = instruction.route
-    may_be_linked_in = not callees and name.startswith((b"0x", b"set_fast_math", b"set_precision"))
+    names = (b"0x", b"set_fast_math", b"set_precision")
+    may_be_linked_in = not instruction.entry and instruction.function.startswith(names)
     flags = _LINK_FLAGS.get(effect) if may_be_linked_in else None
     return RULE.finding(
         "warning" if module else "note",
