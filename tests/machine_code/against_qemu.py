@@ -23,8 +23,6 @@ usearch==2.15.3:usearch.compiled blake3==0.4.1:blake3 isal==1.7.1:isal.isal_zlib
 pyroaring==1.0.0:pyroaring cryptography==43.0.1:cryptography.hazmat.bindings._rust
 duckdb==1.1.1:duckdb onnxruntime==1.19.2:onnxruntime pyarrow==17.0.0:pyarrow
 """.split()
-# The OpenBLAS of NumPy 2.4 picks an AVX kernel on qemu's Nehalem, which would hide all else.
-PINS = b"numpy<2.3"
 LEVELS = ("x86-64", "x86-64-v2", "x86-64-v3")
 FLUSHES = "import sys; print(sys.float_info.min / float(len('four')) == 0)"
 
@@ -32,6 +30,7 @@ FLUSHES = "import sys; print(sys.float_info.min / float(len('four')) == 0)"
 def imported(site, module, *emulator):
     command = [*emulator, sys.executable, "-S", "-c", f"import {module}; {FLUSHES}"]
     variables = os.environ | {"PYTHONPATH": site}
+    variables.pop("OPENBLAS_CORETYPE", None)  # it would override the test of the processor
     return subprocess.run(command, env=variables, cwd=site, capture_output=True, text=True)
 
 
@@ -43,7 +42,7 @@ def said(site, module, rule, **options):
 def compare(requirement, module, site):
     """Print a line for each question, and yield whether the two agree."""
     install = ["uv", "pip", "install", "-q", "--python", sys.executable, "--only-binary", ":all:"]
-    subprocess.run([*install, "--target", site, "-c", "-", requirement], input=PINS, check=True)
+    subprocess.run([*install, "--target", site, requirement], check=True)
     flushes = imported(site, module).stdout.endswith("True\n")
     verdict = said(site, module, "floating-point-mode")
     print(f"{requirement:24} subnormals {'flushed' if flushes else 'kept':8} {verdict}")

@@ -74,7 +74,9 @@ class Launcher:
         if not self.qemu:
             return command, os.environ | variables
         settings = [word for item in variables.items() for word in ("-E", "=".join(item))]
-        qemu_options += ("-cpu", self.model) if self.model else ()
+        if self.model:
+            # That variable would force the host's kernels on the emulated processor.
+            qemu_options += ("-cpu", self.model, "-U", "OPENBLAS_CORETYPE")
         return [self.qemu, *qemu_options, "-L", self.sysroot or "/", *settings, *command], dict(
             os.environ
         )
