@@ -172,7 +172,7 @@ def sources(case, folder):
             tree = SourceTree(Path("demo"), "demo", frozenset(files), files.get)
         machine = _machine("manylinux_2_39_riscv64")
         project = read_project(tree)
-    obstacles(tree, project, [machine], [Requirement("torch")], Stops(tree, project))
+        obstacles(tree, project, [machine], [Requirement("torch")], Stops(tree, project))
 
 
 TARGETS = {

@@ -236,7 +236,8 @@ def test_a_bad_entry_is_refused_with_its_cause(frob_wheel, entry, cause):
 def test_a_finding_names_the_versions_of_both_copies(linux):
     def zlib_of(version):
         banner = f'HIDDEN char banner[] = " inflate {version} Copyright 1995 Mark Adler ";'
-        return banner + "int inflateEnd(void) { return 0; } CALLS(inflateEnd)"
+        names = ("inflateEnd", "inflateReset")  # one name alone is no copy of a library
+        return banner + "".join(f"int {name}(void) {{ return 0; }} CALLS({name})" for name in names)
 
     preload = "import ctypes; ctypes.CDLL(__path__[0] + '/libold.so', ctypes.RTLD_GLOBAL)"
     first = linux.wheel(
