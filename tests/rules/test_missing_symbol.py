@@ -129,3 +129,14 @@ def test_any_framework_may_load_the_one_that_has_a_name(macos):
     report = symscope.check(macos.wheel("pkg", macos.extension("pkg.ext", UNLINKED, needs=[cocoa])))
 
     assert (verdicts(report), report.unchecked[0].id) == ([], "system:macOS")
+
+
+def test_a_bundled_library_that_is_too_old_was_not_left_out(linux):
+    old = linux.library("pkg/libvec.so", "EXPORT int vec_add(void) { return 1; }")
+    ext = linux.extension(
+        "pkg.ext", "CALLS(vec_add) CALLS(vec_later)", needs=[old], rpath="$ORIGIN"
+    )
+
+    finding = only(symscope.check(linux.wheel("pkg", ext, old)), "missing-symbol")
+
+    assert "pkg/libvec.so has the rest of that library" in finding.why

@@ -259,3 +259,29 @@ def test_a_library_that_repeats_part_of_its_own_helper_makes_no_split(linux):
     ext = linux.extension("pkg.ext", needs=[front], rpath="$ORIGIN")
 
     assert verdicts(symscope.check(linux.wheel("pkg", ext, front, common))) == []
+
+
+@pytest.mark.parametrize(("more", "severity"), [("", "note"), ("EXPORT int vec_new;", "warning")])
+def test_a_package_that_captures_its_own_copy(linux, more, severity):
+    copy = "EXPORT int vec_add(void) { return 1; } CALLS(vec_add)"
+    files = {"pkg/__init__.py": "import ctypes; ctypes.CDLL(__path__[0] + '/libmain.so', 0x100)"}
+    built = linux.library("pkg/libmain.so", copy + more), linux.extension("pkg.ext", copy)
+
+    finding = only(symscope.check(linux.wheel("pkg", *built, files=files)), "interposed-library")
+
+    assert finding.severity == severity
+
+
+def test_an_order_is_advised_only_if_it_helps(linux):
+    def package(name, is_global):
+        source = "EXPORT int vec_add(void) { return 1; } CALLS(vec_add)"
+        init = f"import ctypes; ctypes.CDLL(__path__[0] + '/lib{name}.so', {0x100 * is_global})"
+        library = linux.library(f"{name}/lib{name}.so", source)
+        return linux.wheel(name, library, files={f"{name}/__init__.py": init})
+
+    def advice(*wheels):
+        findings = symscope.check(wheels).findings
+        return " ".join(f.fix for f in findings if f.rule == "interposed-library")
+
+    assert "import two before one" in advice(package("one", True), package("two", False))
+    assert " before " not in advice(package("one", True), package("two", True))

@@ -55,7 +55,7 @@ def unchecked_lines(items: Sequence[Unchecked]) -> Iterator[str]:
         yield ""
 
 
-def scope(analysed: Sequence[Analysed]) -> str:
+def scope(analysed: Sequence[Analysed], has_findings: bool = False) -> str:
     """What was looked at, as in `18 binaries of torch 2.8.0 (macosx_14_0_arm64, Python 3.11)`."""
     packages = listing(sorted({name for item in analysed for name in item.packages}))
     binaries = sum(item.binaries for item in analysed)
@@ -66,6 +66,8 @@ def scope(analysed: Sequence[Analysed]) -> str:
         for names, environment in dict.fromkeys((a.stand_ins, a.environment) for a in analysed)
         if names
     )
+    if not binaries and has_findings:  # a pure package can load a library
+        return printable(f"{packages or 'the targets'} ({platforms}, Python {pythons}){installed}")
     if not binaries:
         return printable(f"no native code in {packages or 'the targets'}{installed}")
     what = count(binaries, "binary", "binaries")

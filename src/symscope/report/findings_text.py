@@ -28,8 +28,9 @@ def _lines(report: Report, verbose: bool) -> Iterator[str]:
     yield from _gating_lines(report)
     if is_environment and (broken := owner_text.broken_packages(report.findings)):
         yield printable(f"Broken: {listing(broken, 20)}.")
-    looked_at = scope(report.analysed)
-    if not report.findings and not any(item.binaries for item in report.analysed):
+    has_findings = bool(report.findings or report.unchecked)
+    looked_at = scope(report.analysed, has_findings and bool(report.analysed))
+    if not has_findings and not any(item.binaries for item in report.analysed):
         yield f"Nothing to check: {looked_at}."
     else:
         yield f"{tally(report.findings, len(report.unchecked), verbose)} in {looked_at}."

@@ -13,7 +13,7 @@ def summary_of(install: Install) -> Analysed:
     named = [
         d
         for d in install.layout.distributions.values()
-        if d in owners or (d.version and not d.companion)
+        if d in owners or (d.version and d in install.asked_for)
     ]
     machine, layout = install.machine, install.layout
     standing_in = map(layout.distributions.get, install.stand_ins)

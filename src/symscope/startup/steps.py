@@ -88,7 +88,7 @@ class RemoveDllDirectory:
 
 @dataclass(frozen=True)
 class ExtendPath:
-    """A folder put on Windows' PATH, or given to SetDllDirectory."""
+    """A folder put on Windows' PATH, given to SetDllDirectory, or made the working one."""
 
     path: str
     line: Line

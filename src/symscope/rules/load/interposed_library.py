@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from symscope.components.catalogue import group
 from symscope.findings.records import Finding
 from symscope.findings.rule import Rule
 from symscope.findings.wording import count, leaf, listing, package, possessive, samples
@@ -16,9 +17,9 @@ was neither built nor tested with. That works for as long as the two versions ag
 were inlined or hidden still run the private copy, and no table shows them.
 
 It is a warning. It is a note when only a plug-in is affected, when a module itself brings both
-copies, and when the names are the C library's or the interpreter's, which packages often define
-as a fallback. Templates, inline functions, type information, allocators and identical copies of
-one file are never reported.
+copies, when one package has both and they export the same names, and when the names are the C
+library's or the interpreter's, which packages often define as a fallback. Templates, inline
+functions, type information, allocators and identical copies of one file are never reported.
 
 Hide the private copy, or link it with `-Wl,-Bsymbolic`. A package that loads a library with
 `RTLD_GLOBAL` should do so only for libraries that it means to share.
@@ -65,12 +66,24 @@ def _finding(analysis: Analysis, cause: Cause) -> Finding:
 
 
 def _is_own_choice(capture: Capture) -> bool:
-    """Whether the module brings both copies itself, so that this is how it has always run."""
+    """Whether the package brings both copies itself, so that this is how it has always run."""
     is_one_package = capture.own.owner is capture.winner.owner
     if capture.reason is Reason.FLAT:
         return is_one_package and capture.scenario.is_plain
+    if is_one_package and _is_same_library(capture):
+        return True
     return capture.reason is Reason.LOCAL_SCOPE and (
         is_one_package or capture.asker is not capture.own
+    )
+
+
+def _is_same_library(capture: Capture) -> bool:
+    """Whether the two files export the very same names of it."""
+    differing = capture.own.strong ^ capture.winner.strong
+    return not (
+        differing
+        if capture.is_whole_copy
+        else group(capture.own.image, differing)[capture.component]
     )
 
 

@@ -148,7 +148,13 @@ def _seek(state: State, step: OpenLibrary) -> None:
 def likeliest_library(state: State, sought: list[OpenLibrary]) -> OpenLibrary:
     """Of the names that a module tried, the first that is a known library's and this system's."""
     ending = _LIBRARY_ENDINGS.get(state.system, (".so",))[0]
-    best = min(sought, key=lambda s: (not system_library(s.name), ending not in s.name.lower()))
+
+    def rank(step: OpenLibrary) -> tuple[bool, ...]:
+        known = system_library(step.name)
+        is_spelt_alike = known and known.file.startswith(step.name)
+        return not known, not is_spelt_alike, ending not in step.name.lower()
+
+    best = min(sought, key=rank)
     return replace(best, from_system=True)
 
 
@@ -252,6 +258,14 @@ def _add_dll_directory(state: State, path: Value) -> Value:
     handle = Record({"close": close, "__exit__": close})
     handle.attributes["__enter__"] = Native(lambda: handle)
     return handle
+
+
+@MODELS.function("os.chdir")
+def _change_folder(state: State, folder: Value) -> None:
+    """Windows' old search order has the working folder, just before PATH."""
+    path = state.text_path(folder)
+    if state.is_windows and path and path.startswith("/"):
+        state.steps.append(ExtendPath(state.located(path), state.line))
 
 
 @MODELS.function("sys.getdlopenflags")
