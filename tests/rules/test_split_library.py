@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 import symscope
 from tests.support.results import only, reaches, verdicts
 from tests.support.tools import run
