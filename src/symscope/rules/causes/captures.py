@@ -285,8 +285,10 @@ def _by_library(
 def _is_stray(holder: Library, name: bytes) -> bool:
     """A lone name with a library's prefix, such as `ERR_print`, is no copy of that library."""
     plain = holder.image.plain_name(name)
-    prefix = name[: name.find(b"_", len(name) - len(plain.lstrip(b"_")))]
-    return not is_cxx(plain) and sum(other.startswith(prefix) for other in holder.exported) == 1
+    end = name.find(b"_", len(name) - len(plain.lstrip(b"_")))
+    if end < 0 or is_cxx(plain):
+        return False
+    return sum(other.startswith(name[:end]) for other in holder.exported) == 1
 
 
 def _are_builds_of_one_library(one: Library, other: Library) -> bool:

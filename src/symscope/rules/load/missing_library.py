@@ -180,7 +180,9 @@ def _advice(
         if not (failure.load.request.from_system or is_condas):
             yield from _how_to_supply(install, fault.edge.need.name)
         yield from cures
-        yield from () if cures else _how_to_get(install, owners[0], names)
+        for remedy in filter(None, () if cures else _how_to_get(install, owners[0], names)):
+            is_lasting = failure.load.request.from_system
+            yield remedy if is_lasting else until_then(remedy.text, remedy.command)
 
 
 def _restore_in_conda(install: Install, name: str) -> Remedy | None:

@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
@@ -8,7 +8,6 @@ from symscope.findings.records import Finding, Remedy
 from symscope.findings.rule import Rule, for_owner
 from symscope.findings.wording import listing, package, release
 from symscope.inputs.install.distribution import Distribution, holds_on
-from symscope.inputs.install.model import Install
 from symscope.loader.analysis import Analysis, Failure
 from symscope.loader.contracts import numpy
 from symscope.loader.model import BrokenContract, Library
@@ -63,7 +62,7 @@ def _breach(analysis: Analysis, owner: Distribution | None, broken: _Broken) -> 
     files = list(dict.fromkeys(analysis.display(f.asker.library) for f, _ in broken))
     if fault.breach.term == numpy.BUILT_FOR_1:
         built, cause = "NumPy 1", "NumPy 2 changed the layout of its structures."
-        fix = [_back_to_1(install, owner), _REBUILD]
+        fix = [_back_to_1(analysis, owner), _REBUILD]
     else:
         oldest = max(
             (f.breach.details[0] for f, _ in broken), key=lambda v: [*map(int, v.split("."))]
@@ -71,6 +70,10 @@ def _breach(analysis: Analysis, owner: Distribution | None, broken: _Broken) -> 
         built, cause = f"NumPy {oldest} or later", "an older NumPy lacks part of that C API."
         ceiling = ",<2" if oldest.startswith("1.") else ""  # its neighbours may be for NumPy 1
         upgrade = installer.change(install, "upgrade NumPy", ("numpy", f">={oldest}{ceiling}"))
+        if not ceiling and (old := _owners_with(analysis, lambda build: build.is_for_1)):
+            upgrade = for_owner(
+                f"install an older {package(owner)}, or upgrade NumPy with {listing(old)}"
+            )
         fix = [upgrade, f"require numpy>={oldest}"]
     return RULE.finding(
         failures.severity_of(failure),
@@ -86,14 +89,21 @@ def _breach(analysis: Analysis, owner: Distribution | None, broken: _Broken) -> 
     )
 
 
-def _back_to_1(install: Install, owner: Distribution | None) -> Remedy | None:
+def _owners_with(analysis: Analysis, is_chosen: Callable[[numpy.Build], bool]) -> list[str]:
+    builds = ((x, numpy.build_of(analysis.install, x)) for x in analysis.reached)
+    return sorted({package(x.owner) for x, build in builds if build and is_chosen(build)})
+
+
+def _back_to_1(analysis: Analysis, owner: Distribution | None) -> Remedy | None:
     """No command, where NumPy 1 would break others."""
+    install = analysis.install
     others = [
         other.name
         for other in install.layout.distributions.values()
         if (wanted := other.dependencies(install.machine).get("numpy"))
         if not _admits([wanted], (1, 26))
     ]
+    others += _owners_with(analysis, lambda build: (build.oldest or (1,)) >= numpy.NUMPY_2)
     upgrade = f"upgrade {package(owner)}"
     if others:
         return for_owner(f"{upgrade}, since NumPy 2 is required by {listing(others)}")
@@ -114,7 +124,7 @@ def _unnoticed(analysis: Analysis, owner: Distribution, old: list[Library]) -> F
         f"{owner} was built for NumPy 1, and {installed} is installed",
         evidence=[f"in {listing(files, 2)}"],
         why="it imports all the same, and then fails on arrays or misreads their types.",
-        fix=[_back_to_1(install, owner), _REBUILD],
+        fix=[_back_to_1(analysis, owner), _REBUILD],
         files=files,
         imports=map(analysis.import_that_brings, old),
         at_odds=[owner, installed],
