@@ -9,6 +9,7 @@ from symscope.errors import InputError
 from symscope.machine_code import architecture, functions
 from symscope.platforms.processors import FEATURES, PROCESSORS
 from tests.machine_code.programs import (
+    PORTABLE,
     dies_on_arm,
     dies_on_nehalem,
     findings,
@@ -133,6 +134,17 @@ def test_the_exec_slot_runs_at_import_past_checks_for_failure(host_linux):
         for cpu in ("x86-64-v2", "x86-64-v3")
     ]
     assert outcomes == [["SIGILL"], [None]]
+
+
+@pytest.mark.parametrize(("slot", "expected"), [(85, ["error"]), (4, [])])
+def test_python_3_15s_export_hook_hands_over_its_slots(linux, slot, expected):
+    source = f"""static int fill(void *module) {{ NEW(); return 0; }}
+    static struct {{ short id, flags; void *function; }} slots[] = {{{{{slot}, 2, fill}}, {{0}}}};
+    EXPORT void *PyModExport_ext(void) {{ return slots; }}"""
+    built = linux.library("pkg/ext.abi3.so", PORTABLE + source + "AT_LOAD(ASKS())")
+    wheel = linux.wheel("pkg", built, tag="cp315-abi3-manylinux_2_28_x86_64")
+
+    assert severities(RULE, wheel) == expected
 
 
 def test_mingws_runtime_leads_to_constructors_and_dllmain(windows, tmp_path):
@@ -313,3 +325,14 @@ def test_the_settings_may_name_the_processor(linux, tmp_path):
     assert severities(RULE, wheel, config=settings) == []
     assert severities(RULE, wheel, config=settings, cpu="x86-64-v3") == ["error"]
     assert severities(RULE, arm.wheel("pkg", module(arm, "AT_LOAD(NEW())")), config=settings)
+
+
+def test_a_choice_in_python_is_quiet_if_it_has_a_plain_alternative(linux):
+    fast, plain = module(linux, "AT_LOAD(NEW())", name="pkg._fast"), linux.extension("pkg._plain")
+    choice = "import cpufeature\nif cpufeature.has('avx'):\n    from . import _fast\n"
+    both = {"pkg/__init__.py": choice + "else:\n    from . import _plain\n"}
+
+    assert severities(RULE, linux.wheel("pkg", fast, plain, files=both)) == []
+    assert severities(RULE, linux.wheel("pkg", fast, files={"pkg/__init__.py": choice})) == [
+        "warning"
+    ]

@@ -6,8 +6,8 @@ from symscope.binary.model import Format
 from symscope.machine_code.functions import Code
 from symscope.machine_code.values import Origin, Value, number_of
 
-_PY_MOD_CREATE, _PY_MOD_EXEC = 1, 2
-_MODULE_SLOTS = (_PY_MOD_CREATE, _PY_MOD_EXEC)
+# Py_mod_create and Py_mod_exec, which Python 3.15 also knows by new numbers.
+_MODULE_SLOTS = (1, 2, 84, 85)
 # Where PyModuleDef has m_slots, with the GIL and without.
 _SLOTS_OFFSETS = (72, 88)
 _MOST_SLOTS = 32
@@ -62,7 +62,7 @@ def _module_steps(code: Code, entry: int) -> Iterator[int]:
 
 def _slot_functions(code: Code, slots: int) -> Iterator[int]:
     for at in range(slots, slots + 16 * _MOST_SLOTS, 16):
-        if not (kind := code.program.word(at) % (1 << 32)):
+        if not (kind := code.program.word(at) % (1 << 16)):
             return
         if kind in _MODULE_SLOTS and (function := code.program.pointer(at + 8)):
             yield function

@@ -28,7 +28,8 @@ crashes. It is a warning too when the load depends on a condition in Python, whe
 the file, and, for the default processor, when the package ships a check of the processor.
 
 Code that chooses its instructions at run time is not reported. Nor is a file whose name says what
-it is for, such as `_core_avx2.so`, unless an import loads it unconditionally.
+it is for, such as `_core_avx2.so`, or one that has a plainer alternative in its package, unless an
+import loads it unconditionally.
 
 Build for the baseline, and put newer code behind a test. `symscope run --cpu LEVEL` confirms a
 finding under qemu.
@@ -83,6 +84,8 @@ def _need(
         is_sure = any(not r.is_conditional and r.imported not in (None, itself) for r in requests)
         if not is_sure:
             return None
+    if not is_sure and _has_alternative(analysis, library, requests):
+        return None
     is_known = processor.is_assumed and _own_check(analysis, library.owner)
     if need.fails_at_load and is_sure and not is_known:
         return need._replace(severity="error")
@@ -93,6 +96,18 @@ def _need(
 def _requests_for(analysis: Analysis, library: Library) -> list[Request]:
     loads = analysis.each_loaded()
     return [load.request for x, load, s in loads if x.library is library and s.is_reached]
+
+
+def _has_alternative(analysis: Analysis, library: Library, requests: list[Request]) -> bool:
+    """Whether the package has a plainer build of it, or loads one under the same condition."""
+    conditions = {request.guard for request in requests}
+    for other, facts in code.subjects(analysis):
+        if other.owner is library.owner and not (facts.at_load or facts.baseline):
+            is_twin = bool(other.exported) and other.strong == library.strong
+            theirs = (r.guard for r in _requests_for(analysis, other) if r.is_conditional)
+            if is_twin or (conditions and not conditions.isdisjoint(theirs)):
+                return True
+    return False
 
 
 def _own_check(analysis: Analysis, owner: Distribution | None) -> str | None:
