@@ -17,7 +17,7 @@ from symscope.platforms.processors import PROCESSORS
 WHEELS = """
 chroma-hnswlib==0.7.3:hnswlib faiss-cpu==1.9.0:faiss h3ronpy==0.19.1:h3ronpy.h3ronpyrs
 simsopt==1.11.0:simsoptpp simsopt==1.11.1:simsoptpp pyhmmer==0.10.12:pyhmmer pyhmmer==0.12.0:pyhmmer
-polars==1.9.0:polars.polars lancedb==0.13.0:lancedb._lancedb jaxlib==0.4.35:jaxlib.xla_extension
+polars==1.9.0:polars.polars tokenizers==0.20.0:tokenizers jaxlib==0.4.35:jaxlib.xla_extension
 numpy==2.2.6:numpy scipy==1.14.1:scipy.linalg orjson==3.10.7:orjson rapidfuzz==3.10.0:rapidfuzz
 usearch==2.15.3:usearch.compiled blake3==0.4.1:blake3 isal==1.7.1:isal.isal_zlib
 pyroaring==1.0.0:pyroaring cryptography==43.0.1:cryptography.hazmat.bindings._rust

@@ -147,6 +147,15 @@ def test_python_3_15s_export_hook_hands_over_its_slots(linux, slot, expected):
     assert severities(RULE, wheel) == expected
 
 
+def test_an_entry_point_may_hand_its_work_to_a_trampoline(linux):
+    source = """APART void *work(void) { NEW(); return 0; }
+    APART void *trampoline(void *(*body)(void)) { return body(); }
+    EXPORT void *PyInit_ext(void) { return trampoline(work); } int asks(void) { return ASKS(); }"""
+    built = linux.library(f"pkg/ext{linux.module_suffix}", PORTABLE + source)
+
+    assert severities(RULE, linux.wheel("pkg", built)) == ["error"]
+
+
 def test_mingws_runtime_leads_to_constructors_and_dllmain(windows, tmp_path):
     new = '__asm__ volatile("vzeroupper");'
     for name, source, expected in (
@@ -235,8 +244,6 @@ X86_SAMPLES = {
     "AES": "aesenc xmm0, xmm1",
     "CMPXCHG16B": "lock cmpxchg16b [rsp]",
     "PCLMUL": "pclmulqdq xmm0, xmm1, 0",
-    "RDRAND": "rdrand eax",
-    "RDSEED": "rdseed eax",
     "MOVBE": "movbe eax, [rsp]",
     "AVX": "vmovups [rsp], xmm9",
     "F16C": "vcvtph2ps xmm0, xmm1",

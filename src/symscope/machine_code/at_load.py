@@ -5,7 +5,7 @@ from functools import cached_property
 
 from symscope.machine_code.entries import entries
 from symscope.machine_code.functions import Code, Function
-from symscope.machine_code.paths import first_reached, harmless_branches, tests_processor
+from symscope.machine_code.paths import first_reached, harmless_branches
 
 # Given a function and those of its instructions that count, the ones that still do.
 Sieve = Callable[[Function, set[int]], set[int]]
@@ -40,13 +40,13 @@ class AtLoad:
         self,
         sites: Iterable[tuple[int, Collection[int]]],
         sieve: Sieve = lambda _, found: found,
-        passes_tests: bool = False,
+        takes_any_branch: Callable[[int], bool] = lambda _: False,
     ) -> tuple[list[int], int] | None:
         """Functions that are sure to lead from an entry to one of the sites, and that site.
 
         `sites` gives functions with addresses in them, and is read no further than need be. The
         search goes upwards from each, so it ends at the first function that may test the processor.
-        With `passes_tests`, one that itself asks the processor is taken to get the answer it wants.
+        In a function for which `takes_any_branch` holds, every branch counts as harmless.
         """
         known: dict[int, Collection[int]] = {}
         hits: dict[int, int] = {}  # in each function, the site or the call that it is sure to reach
@@ -61,16 +61,19 @@ class AtLoad:
                 self.code.revisit(function)
                 calls = (at for at, call in function.calls.items() if call.callee in hits)
                 targets = sieve(function, {*known.get(start, ()), *calls})
-                if targets and (hit := self._hit(function, targets, passes_tests)) is not None:
+                if (
+                    targets
+                    and (hit := self._hit(function, targets, takes_any_branch(start))) is not None
+                ):
                     hits[start] = hit
                     if start in self.entries:
                         return self._downwards(start, hits, known)
                     pending.update(dict.fromkeys(reversed(self.callers.get(start, ()))))
         return None
 
-    def _hit(self, function: Function, targets: set[int], passes_tests: bool) -> int | None:
+    def _hit(self, function: Function, targets: set[int], is_free: bool) -> int | None:
         code, start = self.code, function.start
-        if passes_tests and tests_processor(code, code.extent(start)):
+        if is_free:
             return first_reached(function, start, targets, lambda _: True)
         harmless = harmless_branches(code, function, self.entries.get(start, False))
         return first_reached(function, start, targets, harmless)

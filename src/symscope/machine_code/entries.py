@@ -11,6 +11,7 @@ _MODULE_SLOTS = (1, 2, 84, 85)
 # Where PyModuleDef has m_slots, with the GIL and without.
 _SLOTS_OFFSETS = (72, 88)
 _MOST_SLOTS = 32
+_SHORT = 128  # bytes
 # How far below a DLL's entry point the C runtime calls DllMain, and the tables of constructors.
 _DLL_MAIN_DEPTH, _CONSTRUCTORS_DEPTH = 2, 4
 _MOST_START_UP_FUNCTIONS = 64
@@ -25,7 +26,9 @@ def entries(code: Code) -> dict[int, bool]:
     if program.format is Format.PE and initialisers:
         found = _behind_c_runtime(code, initialisers[-1]) | found
     for entry in program.module_entries:
-        found |= dict.fromkeys([entry, *_module_steps(code, entry)], False)
+        found |= dict.fromkeys(
+            [entry, *_module_steps(code, entry), *_handed_on(code, entry)], False
+        )
     return {start: flag for start, flag in found.items() if program.code_around(start)}
 
 
@@ -58,6 +61,17 @@ def _module_steps(code: Code, entry: int) -> Iterator[int]:
             else:
                 for slots in filter(None, (program.pointer(data + at) for at in _SLOTS_OFFSETS)):
                     yield from _slot_functions(code, slots)
+
+
+def _handed_on(code: Code, entry: int) -> Iterator[int]:
+    """PyO3's entry point passes the real one to a function that calls it."""
+    for call in code.function(entry).calls.values() if len(code.extent(entry)) < _SHORT else ():
+        for index, argument in enumerate(call.arguments):
+            passed = address_in(code, argument)
+            if passed and isinstance(call.callee, int) and code.program.starts_function(passed):
+                inner = code.function(call.callee).calls.values()
+                if any(one.target == Value(Origin.ARGUMENT, index) for one in inner):
+                    yield passed
 
 
 def _slot_functions(code: Code, slots: int) -> Iterator[int]:

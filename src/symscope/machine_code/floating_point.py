@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from symscope.machine_code.at_load import AtLoad
 from symscope.machine_code.facts import Effect, ModeChange
 from symscope.machine_code.functions import Call, Code, Function
-from symscope.machine_code.paths import reachable
+from symscope.machine_code.paths import reachable, tests_processor
 from symscope.machine_code.values import Origin, constant, number_of
 
 _MCW_DN, _MCW_RC = 0x03000000, 0x300  # of Windows' _controlfp
@@ -51,7 +51,10 @@ def _lasting_route(
         undoing = {*_writes(code, function), *calls} - targets
         return targets - reachable(undoing, function.predecessors)
 
-    return at_load.route_to(sites.items(), lasting, passes_tests=True)
+    # Code that asks whether the processor has a mode will find that it does.
+    return at_load.route_to(
+        sites.items(), lasting, lambda at: tests_processor(code, code.extent(at))
+    )
 
 
 def _writes(code: Code, function: Function) -> dict[int, list[Effect]]:

@@ -1,7 +1,7 @@
 """Decoding one function: its control flow, and the values that its calls and branches use."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -41,6 +41,7 @@ class TooMuchCode(Error):
 class Call(NamedTuple):
     callee: Callee
     arguments: tuple[Value | None, ...]
+    target: Value | None
 
 
 @dataclass(eq=False)
@@ -97,6 +98,16 @@ class Code:
         return frozenset(self.program.function_starts)
 
     @cached_property
+    def _stub_starts(self) -> set[int]:
+        """Stubs can be listed like functions."""
+        starts = self.program.function_starts
+        spans = (
+            (bisect_left(starts, s.start), bisect_left(starts, s.stop))
+            for s in self.program.stub_sections()
+        )
+        return {start for first, last in spans for start in starts[first:last]}
+
+    @cached_property
     def is_small(self) -> bool:
         """Whether searching all of the code is quicker than finding what runs at load."""
         return sum(map(len, self.program.code)) < _SMALL
@@ -127,7 +138,7 @@ class Code:
                 self._searched += len(extent)
                 if self._searched > MOST_SEARCHED:
                     raise TooMuchCode(f"over {MOST_SEARCHED >> 20} MB of its code may run at load")
-                found = set(self._search_calls(extent))
+                found = self._search_calls(extent)
             else:
                 found = {call.callee for call in self.function(start).calls.values()}
             self._callees[start] = set(filter(None, found))
@@ -179,15 +190,19 @@ class Code:
         entry = self.name(route[0]) if len(route) > 1 else None
         return Instruction(f"{mnemonic} {operands}".strip(), address, self.name(route[-1]), entry)
 
-    def _search_calls(self, function: range) -> Iterator[Callee]:
-        architecture, start = self.architecture, function.start
+    def _search_calls(self, function: range) -> set[Callee]:
+        architecture, start, resolved = self.architecture, function.start, self._resolved
         code = self.program.read(start, len(function))
-        for target, place in architecture.may_call(code, start).items():
+        places = architecture.may_call(code, start)
+        for target in [target for target in places if target not in resolved]:
             callee = self._resolve(target)
             is_listed = callee != target or target in self._starts
-            if is_listed or (self.is_between_functions(target) and self._is_call(place)):
-                yield callee
-        yield from map(self._in_slot, architecture.may_call_slots(code, start))
+            if not (
+                is_listed or (self.is_between_functions(target) and self._is_call(places[target]))
+            ):
+                del resolved[target]  # other bytes looked like a call
+        found = set(map(resolved.get, places))
+        return found.union(map(self._in_slot, architecture.may_call_slots(code, start)))
 
     def is_between_functions(self, address: int) -> bool:
         before = self.program.function_around(address).start
@@ -206,7 +221,8 @@ class Code:
         if target not in self._resolved:
             found: Callee = None
             if self.program.code_around(target):
-                slot = self.architecture.slot_of_stub(target)
+                is_function = target in self._starts and target not in self._stub_starts
+                slot = None if is_function else self.architecture.slot_of_stub(target)
                 found = target if slot is None else self._in_slot(slot)
             self._resolved[target] = found
         return self._resolved[target]
@@ -264,7 +280,7 @@ class Code:
             is_another = callee in self._starts and callee != function.start
             if flow is Flow.JUMP and isinstance(callee, int) and is_direct and not is_another:
                 return (callee,)
-            self._call(function, address, callee, state)
+            self._call(function, address, callee, target, state)
             if isinstance(callee, bytes) and NEVER_RETURNS.match(callee):
                 return ()
         elif flow in (Flow.SET_MODE, Flow.SET_X87_MODE):
@@ -273,10 +289,12 @@ class Code:
             function.exits.add(address)
         return () if flow in (Flow.RETURN, Flow.JUMP, Flow.TRAP) else onward
 
-    def _call(self, function: Function, address: int, callee: Callee, state: State) -> None:
+    def _call(
+        self, function: Function, address: int, callee: Callee, target: Value | None, state: State
+    ) -> None:
         architecture, registers = self.architecture, state.registers
         arguments = map(registers.get, architecture.argument_registers[:_CALL_ARGUMENTS])
-        function.calls[address] = Call(callee, tuple(arguments))
+        function.calls[address] = Call(callee, tuple(arguments), target)
         for name in architecture.volatile_registers:
             registers.pop(name, None)
         registers[architecture.result_register] = Value(Origin.RESULT, address)

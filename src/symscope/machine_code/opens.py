@@ -16,6 +16,8 @@ from symscope.machine_code.values import Origin, Value, number_of
 _RTLD_LAZY = 1
 _RTLD_GLOBAL = {Format.ELF: 0x100, Format.MACHO: 8}
 _NAME = re.compile(rb"[\w@$/\\:.+ -]{2,255}")
+# A front library is small. In a larger file, only the calls at load are found.
+_MOST_CODE_FOR_FIRST_USES = 16 << 20
 _LONGEST_STUB_LEAD = 5
 _MOST_STUBS = 4  # linkers make one for each import
 # A function that passes its argument on to dlopen is followed so far, to callers so near.
@@ -94,6 +96,8 @@ def _may_call(code: Code, callee: int | bytes) -> set[int]:
         part = program.code_around(callee)
         near = range(max(part.start, callee - _NEAR), min(part.stop, callee + _NEAR))
         places += architecture.may_refer(callee, near, is_slot=False)
+    if sum(map(len, program.code)) > _MOST_CODE_FOR_FIRST_USES:
+        return {program.function_around(at).start for at in places}
     slots = [slot for slot, name in program.imports.items() if name == callee]
     # A slot that no stub section uses is called through directly, or has a stub among the code.
     uses = {x: _references(code, x, program.stub_sections(), is_slot=True) for x in slots}

@@ -93,6 +93,6 @@ def harmless_branches(code: Code, function: Function, is_dll_main: bool) -> Call
     return is_harmless
 
 
-def tests_processor(code: Code, part: range) -> bool:
-    found = code.find(code.architecture.may_test_processor, [part])
+def tests_processor(code: Code, *parts: range) -> bool:
+    found = code.find(code.architecture.may_test_processor, parts)
     return any(one.mnemonic in ("cpuid", "mrs") for _, own in found for one in own)

@@ -50,30 +50,37 @@ def _rank(code: Code, feature: str) -> int:
     return list(FEATURES[code.architecture.name]).index(feature)
 
 
-def needed_at_load(at_load: AtLoad) -> Requirement | None:
+def needed_at_load(at_load: AtLoad, baseline: Baseline | None) -> Requirement | None:
     """An instruction that is sure to run at load: one of the widest vectors', if there is any."""
     lacking = at_load.code.architecture.lacking
     found = _reached(at_load, lacking)
     widest = tuple(feature for feature in lacking if feature in _WIDEST)
     if found and widest and found.feature not in widest:
         return _reached(at_load, widest) or found
+    pervasive = at_load.code.architecture.pervasive_feature
+    if not found and baseline and baseline.newer >= _ENOUGH_FUNCTIONS and pervasive in lacking:
+        # Where every function has the feature, no branch is there to avoid it.
+        return _reached(at_load, (pervasive,), is_everywhere=True)
     return found
 
 
-def _reached(at_load: AtLoad, features: tuple[str, ...]) -> Requirement | None:
+def _reached(
+    at_load: AtLoad, features: tuple[str, ...], is_everywhere: bool = False
+) -> Requirement | None:
     code = at_load.code
     sites = (
         (start, {at for at, feature in _in_function(code, start).items() if feature in features})
         for start, _ in _suspects(code, at_load.extents, features)
     )
-    if not (found := at_load.route_to(sites)):
+    if not (found := at_load.route_to(sites, takes_any_branch=lambda _: is_everywhere)):
         return None
     route, site = found
     return Requirement(_in_function(code, route[-1])[site], code.described(site, route))
 
 
-def whole_file(code: Code) -> Baseline | None:
+def whole_file(at_load: AtLoad) -> Baseline | None:
     """Judge from evenly spread functions whether all were compiled for a newer processor."""
+    code = at_load.code
     starts = code.program.function_starts or [part.start for part in code.program.code]
     sample = list(starts[:: len(starts) // _SAMPLED_FUNCTIONS + 1])
     parts = {start: code.extent(start)[:_SEARCHED_BYTES] for start in sample}
@@ -81,7 +88,7 @@ def whole_file(code: Code) -> Baseline | None:
     if not suspects:
         return None
     feature = max(suspects.values(), key=lambda feature: _rank(code, feature))
-    if not _may_dispatch(code):
+    if not _may_dispatch(at_load):
         groups = [(sample, 1, 0.5)]
     elif (feature := code.architecture.pervasive_feature) in code.architecture.lacking:
         # The code that talks to Python is never among the kernels that a test chooses from.
@@ -104,10 +111,11 @@ def whole_file(code: Code) -> Baseline | None:
     return None
 
 
-def _may_dispatch(code: Code) -> bool:
+def _may_dispatch(at_load: AtLoad) -> bool:
+    code = at_load.code
     if any(map(_ASKS_FOR_PROCESSOR.search, set(code.program.imports.values()))):
         return True
-    return any(tests_processor(code, part) for part in code.program.code)
+    return tests_processor(code, *at_load.extents, *code.program.code)  # the likeliest first
 
 
 def _has_superseded(code: Code, part: range, feature: str) -> bool:

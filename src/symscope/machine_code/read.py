@@ -42,8 +42,8 @@ def read_code(content: Buffer, arch: str, features: tuple[str, ...]) -> CodeFact
         facts = facts._replace(opens=tuple(dict.fromkeys(opens.opens(at_load))))
         facts = facts._replace(mode_changes=tuple(floating_point.mode_changes(at_load)))
         if features and processor.may_lack_any(code):
-            facts = facts._replace(baseline=processor.whole_file(code))
-            facts = facts._replace(at_load=processor.needed_at_load(at_load))
+            facts = facts._replace(baseline=processor.whole_file(at_load))
+            facts = facts._replace(at_load=processor.needed_at_load(at_load, facts.baseline))
     except TooMuchCode as error:
         return facts._replace(unread=str(error))
     except ImportError:

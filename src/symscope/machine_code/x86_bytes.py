@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import groupby
 
 from symscope.machine_code.architecture import (
     BLOCK,
@@ -49,17 +50,19 @@ def _byte_class(mask: int, *values: int) -> bytes:
 # Where an instruction of each feature may be, as patterns that begin with a fixed byte.
 _PATTERNS: dict[str, tuple[bytes, ...]] = {
     "SSE3": (rb"\x0f(?:[\x7c\x7d\xd0\xf0]|(?<=[\xf2\xf3\x41\x44\x45].)[\x12\x16])",),
-    **dict.fromkeys(("SSSE3", "SSE4.1", "SSE4.2", "AES", "PCLMUL", "MOVBE", "ADX"), _ESCAPES),
-    "SHA": (rb"\x0f(?:\x38[\xc8-\xcd]|\x3a\xcc)",),
+    **dict.fromkeys(("SSSE3", "SSE4.1", "SSE4.2"), _ESCAPES),
+    **dict.fromkeys(("AES", "PCLMUL"), (rb"\x0f(?:\x38[\xdb-\xdf]|\x3a[\x44\xdf])",)),
+    **dict.fromkeys(("MOVBE", "ADX", "SHA"), (rb"\x0f(?:\x38[\xc8-\xcd\xf0\xf1\xf6]|\x3a\xcc)",)),
     "SSE4a": (rb"\x0f(?<=[\x66\xf2\x41\x44\x45].)[\x78\x79][\xc0-\xff]",),
     "POPCNT": (rb"\x0f\xb8",),
-    **dict.fromkeys(("CMPXCHG16B", "RDRAND", "RDSEED"), (rb"\x0f\xc7",)),
+    "CMPXCHG16B": (rb"\x0f\xc7[\x08-\x0f\x48-\x4f\x88-\x8f]",),
     **dict.fromkeys(("AVX", "AVX2", "FMA", "F16C", "BMI1", "BMI2"), _VEX),
     "AVX-512": (
         rb"\x62" + _byte_class(0x0F, 1, 2, 3, 5, 6) + _byte_class(4, 4) + rb"[^\x80\xff]",
         rb"\xc5[\xf8-\xfb\x78-\x7b][\x90-\x93]",  # kmov, which all use of masks needs
     ),
 }
+_FIRST_BYTE = len(rb"\x0f")
 _MEMORY_2, _MEMORY_5 = rb"[\x10-\x17\x50-\x57\x90-\x97]", rb"(?:[\x2c\x2d\x6d]|\x6c\x24)"
 _SETS_MODE = (rb"\xae(?<=[\x0f\xf8\x78].)" + _MEMORY_2, rb"\xd9" + _MEMORY_5)
 
@@ -82,7 +85,7 @@ _GROUPS = {
     "adx": "ADX",
 }
 _MNEMONICS: dict[str, str | None] = {
-    **{name: name.upper() for name in ("popcnt", "cmpxchg16b", "movbe", "rdrand", "rdseed")},
+    **{name: name.upper() for name in ("popcnt", "cmpxchg16b", "movbe")},
     "palignr": "SSSE3",
     "tzcnt": None,  # older processors run it as `bsf`, which compilers count on
 }
@@ -98,7 +101,10 @@ def _compiled(pattern: bytes) -> re.Pattern[bytes]:
 
 @cache
 def _patterns_of(features: tuple[str, ...]) -> list[bytes]:
-    return sorted({pattern for feature in features for pattern in _PATTERNS[feature]})
+    """Those that begin alike are joined, since each pattern takes a pass over the code."""
+    patterns = sorted({pattern for feature in features for pattern in _PATTERNS[feature]})
+    groups = groupby(patterns, key=lambda pattern: pattern[:_FIRST_BYTE])
+    return [b"%s(?:%s)" % (first, b"|".join(p[_FIRST_BYTE:] for p in own)) for first, own in groups]
 
 
 def _feature(code: bytes, instruction: Decoded) -> str | None:

@@ -38,8 +38,8 @@ X86_LEVELS = _family(
     "x86_64",
     ("x86-64", "", "qemu64,-pni,-cx16,-lahf-lm"),
     ("x86-64-v2", "SSE3 SSSE3 SSE4.1 SSE4.2 POPCNT CMPXCHG16B", "Nehalem"),
-    ("x86-64-v3", "AVX AVX2 FMA F16C BMI1 BMI2 MOVBE AES PCLMUL RDRAND", "Haswell,check=off"),
-    ("x86-64-v4", "AVX-512 ADX RDSEED", None),
+    ("x86-64-v3", "AVX AVX2 FMA F16C BMI1 BMI2 MOVBE AES PCLMUL", "Haswell,check=off"),
+    ("x86-64-v4", "AVX-512 ADX", None),
 )
 _ARM_LEVELS = _family(
     "arm64",
@@ -75,7 +75,6 @@ FEATURES = {
         "CMPXCHG16B": "cx16",
         "AES": "aes",
         "PCLMUL": "pclmulqdq",
-        "RDRAND": "rdrand",
         "MOVBE": "movbe",
         "AVX": "avx",
         "F16C": "f16c",
@@ -84,7 +83,6 @@ FEATURES = {
         "FMA": "fma",
         "AVX2": "avx2",
         "ADX": "adx",
-        "RDSEED": "rdseed",
         "SSE4a": "sse4a",
         "SHA": "sha_ni",
         "AVX-512": "avx512vl",
