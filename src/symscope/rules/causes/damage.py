@@ -77,7 +77,12 @@ def _specifier(install: Install, name: str, wanted: "Requirement") -> str:
         d.dependencies(install.machine).get(name) for d in install.layout.distributions.values()
     )
     floors = [version for other in others if other and (version := floor(other))]
-    return f">={max(floors)}" if floors else ""
+    if not floors:
+        return ""
+    # Its other users may have been built for the major version that is installed.
+    installed, least = install.layout.distributions.get(name), max(floors)
+    stays = installed and installed.version.startswith(f"{least.major}.")
+    return f">={least},<{least.major + 1}" if stays else f">={least}"
 
 
 def evidence(install: Install, owners: Iterable[Distribution | None]) -> Iterator[str]:

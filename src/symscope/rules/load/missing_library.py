@@ -8,7 +8,7 @@ from symscope.components import suppliers
 from symscope.components.system_libraries import system_library
 from symscope.findings.edits import Edit
 from symscope.findings.records import Finding, Location, Remedy
-from symscope.findings.rule import Rule, for_owner
+from symscope.findings.rule import Rule, for_owner, until_then
 from symscope.findings.wording import leaf, listing, package
 from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.model import Binary, Install
