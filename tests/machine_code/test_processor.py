@@ -205,6 +205,15 @@ def test_a_whole_file_for_a_newer_processor_is_a_warning(system):
     assert severities(RULE, wheel, cpu=cpu) == []
 
 
+def test_many_kernels_behind_a_test_are_no_whole_file(system):
+    kernels = "".join(f"EXPORT void kernel{n}(void) {{ NEW(); }}" for n in range(30))
+    plain = "".join(f"EXPORT float plain{n}(float x) {{ return x * x; }}" for n in range(5))
+    source = f"{kernels} {plain} int _fltused; EXPORT int has(void) {{ return ASKS(); }}"
+    cpu = "armv8-a" if system.arch != "x86_64" else None
+
+    assert findings(RULE, system.wheel("pkg", module(system, source, "-O1")), cpu=cpu) == []
+
+
 def test_a_variant_is_quiet_unless_its_package_always_loads_it(linux):
     built = module(linux, "AT_LOAD(NEW())", name="pkg._core_avx512")
     chosen = "import os\nif os.cpu_count() > 4:\n    from . import _core_avx512\n"

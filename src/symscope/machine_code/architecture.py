@@ -41,8 +41,8 @@ class Architecture(ABC):
     result_register: str
     stack_pointer: str
     volatile_registers: tuple[str, ...]
-    # The feature that shows throughout a file that was compiled for any recent processor.
-    pervasive_feature: str
+    # The features whose instructions replace older ones throughout a file, the commonest first.
+    pervasive_features: tuple[str, ...]
     call_mnemonics: tuple[str, ...]
 
     def __init__(self, program: Program, lacking: tuple[str, ...]) -> None:

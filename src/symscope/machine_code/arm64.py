@@ -45,7 +45,7 @@ class Arm64(Arm64Bytes):
     name = "arm64"
     argument_registers = tuple(f"x{number}" for number in range(8))
     volatile_registers = tuple(f"x{number}" for number in range(18))
-    pervasive_feature = "LSE"
+    pervasive_features = ("LSE",)
     call_mnemonics = ("bl", "b")
     result_register = "x0"
     stack_pointer = "sp"

@@ -57,7 +57,7 @@ def needed_at_load(at_load: AtLoad, baseline: Baseline | None) -> Requirement | 
     widest = tuple(feature for feature in lacking if feature in _WIDEST)
     if found and widest and found.feature not in widest:
         return _reached(at_load, widest) or found
-    pervasive = at_load.code.architecture.pervasive_feature
+    pervasive = at_load.code.architecture.pervasive_features[0]
     if not found and baseline and baseline.newer >= _ENOUGH_FUNCTIONS and pervasive in lacking:
         # Where every function has the feature, no branch is there to avoid it.
         return _reached(at_load, (pervasive,), is_everywhere=True)
@@ -90,7 +90,12 @@ def whole_file(at_load: AtLoad) -> Baseline | None:
     feature = max(suspects.values(), key=lambda feature: _rank(code, feature))
     if not _may_dispatch(at_load):
         groups = [(sample, 1, 0.5)]
-    elif (feature := code.architecture.pervasive_feature) in code.architecture.lacking:
+    elif (feature := code.architecture.pervasive_features[0]) in code.architecture.lacking:
+        suspects = {
+            start: own
+            for start, own in suspects.items()
+            if own in code.architecture.pervasive_features
+        }
         # The code that talks to Python is never among the kernels that a test chooses from.
         bindings = list(filter(code.calls_python, sample)) if code.program.module_entries else []
         groups = [
@@ -107,7 +112,9 @@ def whole_file(at_load: AtLoad) -> Baseline | None:
         older = (part for part in others if _has_superseded(code, part, feature))
         older_count = len(list(islice(older, int(len(newer) * (1 - share) / share) + 1)))
         if len(newer) >= share * (len(newer) + older_count):
-            return _confirmed(code, newer, older_count)
+            # A function with both forms chooses between them, as libgcc's atomics do.
+            newer = [start for start in newer if not _has_superseded(code, parts[start], feature)]
+            return _confirmed(code, newer, older_count) if len(newer) >= enough else None
     return None
 
 

@@ -97,7 +97,7 @@ def _write(operand: _Operand, value: Value | None, state: State, after: int) -> 
 
 class X86(X86Bytes):
     name = "x86_64"
-    pervasive_feature = "AVX"
+    pervasive_features = ("AVX", "AVX2", "FMA", "F16C", "BMI1", "BMI2", "AVX-512")
     call_mnemonics = ("call", "jmp")
     result_register = "rax"
     stack_pointer = "rsp"
