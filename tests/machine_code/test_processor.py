@@ -214,6 +214,18 @@ def test_many_kernels_behind_a_test_are_no_whole_file(system):
     assert findings(RULE, system.wheel("pkg", module(system, source, "-O1")), cpu=cpu) == []
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "".join(f"EXPORT void sum{n}_avx512(void) {{ NEW(); }}" for n in range(10)),
+        KERNEL + "extern int level; static void *pick(void) { return level ? kernel : 0; }\n"
+        'void sum(void) __attribute__((ifunc("pick")));',
+    ],
+)
+def test_kernels_that_are_chosen_elsewhere_are_no_whole_file(linux, source):
+    assert findings(RULE, linux.wheel("pkg", module(linux, source))) == []
+
+
 def test_a_variant_is_quiet_unless_its_package_always_loads_it(linux):
     built = module(linux, "AT_LOAD(NEW())", name="pkg._core_avx512")
     chosen = "import os\nif os.cpu_count() > 4:\n    from . import _core_avx512\n"

@@ -73,6 +73,10 @@ class Program(ABC):
         """The parts of `code` that only jump through slots."""
         return []
 
+    def has_indirect_functions(self) -> bool:
+        """Whether the loader runs code of the file's to choose between versions of a function."""
+        return False
+
     def declared_level(self) -> int:
         """The x86-64 level, from 1 to 4, that the file's notes say it needs. 0 if none does."""
         return 0

@@ -5,22 +5,24 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
+from symscope.binary.model import text
 from symscope.machine_code.at_load import AtLoad
 from symscope.machine_code.facts import Baseline, Requirement
 from symscope.machine_code.functions import Code
 from symscope.machine_code.paths import tests_processor
-from symscope.platforms.processors import FEATURES
+from symscope.platforms.processors import FEATURES, NAMES_A_VARIANT
 
 _WIDEST = ("AVX-512", "SVE")
 _SAMPLED_FUNCTIONS = 256
 _SEARCHED_BYTES, _DECODED_BYTES = 8 << 10, 1 << 10  # of each
+_MANY_KERNELS = 8
 _TRIES = 8  # of the places in each that may hold a newer instruction
 # In a file that tests the processor, kernels may be most of the code, but not nearly all.
 _NEARLY_ALL, _ENOUGH_FUNCTIONS, _ENOUGH_BINDINGS = 0.96, 20, 5
 _ASKS_FOR_PROCESSOR = re.compile(
     rb"(?i)getauxval|sysctl|IsProcessorFeaturePresent|elf_aux_info"
     rb"|cpu_?(id|info|model|feature|flags|caps?\b|supports|has|detect|isa)|ia32cap|armcap"
-    rb"|hardwaresupport|has_?(avx|sse|neon)"
+    rb"|_rtld_global_ro|hardwaresupport|has_?(avx|sse|neon)"
 )
 
 
@@ -88,7 +90,7 @@ def whole_file(at_load: AtLoad) -> Baseline | None:
     if not suspects:
         return None
     feature = max(suspects.values(), key=lambda feature: _rank(code, feature))
-    if not _may_dispatch(at_load):
+    if not _may_dispatch(at_load, list(suspects)):
         groups = [(sample, 1, 0.5)]
     elif (feature := code.architecture.pervasive_features[0]) in code.architecture.lacking:
         suspects = {
@@ -118,8 +120,18 @@ def whole_file(at_load: AtLoad) -> Baseline | None:
     return None
 
 
-def _may_dispatch(at_load: AtLoad) -> bool:
+def _are_named_kernels(code: Code, newer: list[int]) -> bool:
+    """Many functions that are named after an extension are there for a caller to choose from."""
+    if len(newer) < _MANY_KERNELS:
+        return False
+    names = [text(code.name(start)) for start in newer[:: len(newer) // _MANY_KERNELS]]
+    return 2 * len(list(filter(NAMES_A_VARIANT.search, names))) > len(names)
+
+
+def _may_dispatch(at_load: AtLoad, newer: list[int]) -> bool:
     code = at_load.code
+    if code.program.has_indirect_functions() or _are_named_kernels(code, newer):
+        return True
     if any(map(_ASKS_FOR_PROCESSOR.search, set(code.program.imports.values()))):
         return True
     return tests_processor(code, *at_load.extents, *code.program.code)  # the likeliest first

@@ -19,6 +19,7 @@ from symscope.binary.source import MalformedBinary, Source, string_at, strings_a
 
 # R_X86_64_RELATIVE and R_AARCH64_RELATIVE.
 _RELATIVE = (8, 1027)
+_IRELATIVE = frozenset((37, 1032))
 # GLOB_DAT and JUMP_SLOT, likewise.
 _SLOT_TYPES = (6, 7, 1025, 1026)
 # Version 1, then the encodings that every linker uses: the table's are 32-bit and relative to it.
@@ -187,6 +188,10 @@ class ElfProgram(Program):
             symbols = _Symbols(self._source, table.offset, table.size // _SYMBOL_SIZE)
             found.append((symbols, self._sections[table.link].offset))
         return found
+
+    def has_indirect_functions(self) -> bool:
+        is_exported = any(info & 15 == c.STT_GNU_IFUNC for info in set(self._symbols.infos))
+        return is_exported or not _IRELATIVE.isdisjoint(self._tables[2][1::3])
 
     def declared_level(self) -> int:
         for segment in self._file.segments:

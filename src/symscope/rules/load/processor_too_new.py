@@ -12,7 +12,13 @@ from symscope.inputs.install.distribution import Distribution
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Request
 from symscope.machine_code.facts import CodeFacts
-from symscope.platforms.processors import FEATURES, X86_LEVELS, Processor, first_with
+from symscope.platforms.processors import (
+    FEATURES,
+    NAMES_A_VARIANT,
+    X86_LEVELS,
+    Processor,
+    first_with,
+)
 from symscope.rules.causes import code
 
 DOCUMENTATION = """A binary uses instructions that the processor lacks.
@@ -35,11 +41,6 @@ Build for the baseline, and put newer code behind a test. `symscope run --cpu LE
 finding under qemu.
 """
 
-_NAMES_A_VARIANT = re.compile(
-    r"(?i)avx|s?sse[2-9]|(?<![a-z])(fma|amx|sve|sme|bmi2?|vnni|dotprod|i8mm|fp16|mc3?|skx|knl)(?![a-z])"
-    r"|x(86[-_])?64[-_]?v[234]|armv[89]|(sandy|ivy)bridge|haswell|broadwell|skylake|[a-z]lake(?![a-z])"
-    r"|sapphirerapids|znver|(?<![a-z])zen\d|piledriver|neoverse|apple_m\d"
-)
 _CHECKS_THE_PROCESSOR = re.compile(r"cpu_?(feature_?)?(guard|check)|check_?cpu")
 
 
@@ -78,7 +79,7 @@ def _need(
     need = _Need("warning", feature, library, facts, declared if marks else None)
     requests = _requests_for(analysis, library)
     is_sure = any(not request.is_conditional for request in requests)
-    if _NAMES_A_VARIANT.search(analysis.display(library).partition("/")[2] or leaf(library.name)):
+    if NAMES_A_VARIANT.search(analysis.display(library).partition("/")[2] or leaf(library.name)):
         # Every module is also tried by itself, which says nothing of what its package chooses.
         itself = None if analysis.is_explicit else analysis.modules.get(library.name)
         is_sure = any(not r.is_conditional and r.imported not in (None, itself) for r in requests)
