@@ -80,7 +80,10 @@ def _captured(analysis: Analysis) -> Iterator[tuple[Library, Library, frozenset[
                 taken.setdefault(stray, set()).update(
                     own - system.among(own, Trait.VAGUE | Trait.DATA)
                 )
-        yield from ((system, stray, frozenset(names)) for stray, names in taken.items() if names)
+        for stray, names in taken.items():
+            # A whole second build of the library is for the rules about copies.
+            if names and library_stem(stray.name) != library_stem(system.name):
+                yield system, stray, frozenset(names)
 
 
 def _harms(
@@ -143,7 +146,7 @@ def _finding(analysis: Analysis, capture: _Capture) -> Finding:
             if victim
             else "",
         ],
-        why=f"{name} is first loaded for {leaf(file)}, which is searched before it. "
+        why=f"when {name} is first loaded, {leaf(file)} is searched before it. "
         + consequence[severity],
         fix=[
             f"link {leaf(file)} with -Wl,--exclude-libs,ALL, so that it exports nothing of {name}",
