@@ -79,6 +79,20 @@ def test_a_binding_that_makes_no_test_imports_and_misreads(numpy_user):
     assert verdicts(symscope.check(wheel, with_=numpy("1.26.4"))) == []
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="this Python has no NumPy before 1.26")
+@pytest.mark.parametrize(
+    ("other", "pin"), [("numpy", "<2"), ("numpy<1.25", "<1.25"), ("numpy>=2", None)]
+)
+def test_the_numpy_that_is_advised_suits_the_other_packages(host_linux, other, pin):
+    ext = host_linux.extension("pkg.ext", IMPORT_ARRAY.replace("LEVEL", "16"))
+    neighbour = pack("wheels", "other", {"other.py": ""}, requires=[other])
+    env = RealEnvironment("env", host_linux.wheel("pkg", ext), neighbour, numpy("2.2.0"))
+
+    remedy = only(symscope.check(env), "numpy-abi").remedies[0]
+
+    assert remedy.command == (pin and f"uv pip install --python env/bin/python 'numpy{pin}'")
+
+
 def test_cythons_value_error_gets_past_except_import_error(linux):
     words = ("flatiter", "broadcast", "size changed, may indicate binary incompatibility")
     calls = "".join(f'PyImport_ImportModule("{word}");' for word in words)

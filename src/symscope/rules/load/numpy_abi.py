@@ -31,6 +31,7 @@ Build against NumPy 2. The result also works with NumPy 1.
 """
 
 _REBUILD = "build it against NumPy 2, which also works with NumPy 1"
+_NUMPY_1 = [(1, minor) for minor in range(27)]
 _Broken = list[tuple[BrokenContract, Failure]]
 
 
@@ -62,7 +63,7 @@ def _breach(analysis: Analysis, owner: Distribution | None, broken: _Broken) -> 
     files = list(dict.fromkeys(analysis.display(f.asker.library) for f, _ in broken))
     if fault.breach.term == numpy.BUILT_FOR_1:
         built, cause = "NumPy 1", "NumPy 2 changed the layout of its structures."
-        fix = [_back_to_1(analysis, owner), _REBUILD]
+        fix = [_back_to_1(analysis), _REBUILD]
     else:
         oldest = max(
             (f.breach.details[0] for f, _ in broken), key=lambda v: [*map(int, v.split("."))]
@@ -94,25 +95,25 @@ def _owners_with(analysis: Analysis, is_chosen: Callable[[numpy.Build], bool]) -
     return sorted({package(x.owner) for x, build in builds if build and is_chosen(build)})
 
 
-def _back_to_1(analysis: Analysis, owner: Distribution | None) -> Remedy | None:
+def _back_to_1(analysis: Analysis) -> Remedy | None:
     """No command, where NumPy 1 would break others."""
-    install = analysis.install
-    others = [
-        other.name
+    install, advice = analysis.install, "upgrade what was built for NumPy 1"
+    wanted = {
+        other.name: requirement
         for other in install.layout.distributions.values()
-        if (wanted := other.dependencies(install.machine).get("numpy"))
-        if not _admits([wanted], (1, 26))
-    ]
+        if (requirement := other.dependencies(install.machine).get("numpy"))
+    }
+    series = [one for one in _NUMPY_1 if one >= numpy.first_release_for(install)]
+    others = [name for name in wanted if not any(_admits([wanted[name]], one) for one in series)]
     others += _owners_with(analysis, lambda build: (build.oldest or (1,)) >= numpy.NUMPY_2)
-    upgrade = f"upgrade {package(owner)}"
-    if others:
-        return for_owner(f"{upgrade}, since NumPy 2 is required by {listing(others)}")
-    if numpy.first_release_for(install) >= numpy.NUMPY_2:
-        return for_owner(upgrade)
-    advice = "upgrade what was built for NumPy 1, or go back to it"
-    return installer.change(install, advice, ("numpy", "<2")) or for_owner(
-        f"{upgrade}, or pin numpy<2"
-    )
+    common = [one for one in series if _admits([*wanted.values()], one)]
+    if others or not common:
+        return for_owner(
+            advice + f", since NumPy 2 is required by {listing(others)}" * bool(series and others)
+        )
+    ceiling = "<2" if common[-1] == _NUMPY_1[-1] else f"<1.{common[-1][1] + 1}"
+    back = installer.change(install, f"{advice}, or go back to it", ("numpy", ceiling))
+    return back or for_owner(f"{advice}, or pin numpy{ceiling}")
 
 
 def _unnoticed(analysis: Analysis, owner: Distribution, old: list[Library]) -> Finding:
@@ -124,7 +125,7 @@ def _unnoticed(analysis: Analysis, owner: Distribution, old: list[Library]) -> F
         f"{owner} was built for NumPy 1, and {installed} is installed",
         evidence=[f"in {listing(files, 2)}"],
         why="it imports all the same, and then fails on arrays or misreads their types.",
-        fix=[_back_to_1(analysis, owner), _REBUILD],
+        fix=[_back_to_1(analysis), _REBUILD],
         files=files,
         imports=map(analysis.import_that_brings, old),
         at_odds=[owner, installed],
@@ -165,7 +166,7 @@ def _declared(
     library = next((x for x in builds if builds[x].checks), None)
     oldest = library and numpy.oldest_release(install, library, builds[library])
     first = numpy.first_release_for(install)
-    earlier = [(1, minor) for minor in range(27)] + [(2, minor) for minor in range(40)]
+    earlier = _NUMPY_1 + [(2, minor) for minor in range(40)]
     if library and oldest and any(first <= r < oldest and _admits(required, r) for r in earlier):
         yield RULE.finding(
             "warning",

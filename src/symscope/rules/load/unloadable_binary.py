@@ -74,7 +74,6 @@ _STACK = _Problem(
     "is an assembly file without a .note.GNU-stack section.",
     "link with -Wl,-z,noexecstack",
     Edit(clear_stack=True),
-    ("patchelf", "--clear-execstack"),
 )
 _ALIGNMENT = _Problem(
     "alignment",
