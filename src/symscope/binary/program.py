@@ -107,8 +107,9 @@ class Program(ABC):
         return self.code[after - 1] if after and address in self.code[after - 1] else range(0)
 
     def starts_function(self, address: int) -> bool:
-        index = bisect_left(self.function_starts, address)
-        return index < len(self.function_starts) and self.function_starts[index] == address
+        starts = self.function_starts
+        index = bisect_left(starts, address)
+        return index < len(starts) and starts[index] == address
 
     def function_size(self, start: int) -> int:
         """Of a listed function."""

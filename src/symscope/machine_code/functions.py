@@ -86,16 +86,13 @@ class Code:
     def __init__(self, architecture: Architecture) -> None:
         self.architecture = architecture
         self.program = architecture.program
+        self._is_listed = self.program.starts_function
         self._functions: dict[int, Function] = {}
         self._callees: dict[int, set[int | bytes]] = {}
         self._extents: dict[int, range] = {}
         self._names: dict[int, bytes] = {}
         self._resolved: dict[int, Callee] = {}
         self._decoded = self._searched = 0
-
-    @cached_property
-    def _starts(self) -> frozenset[int]:
-        return frozenset(self.program.function_starts)
 
     @cached_property
     def _stub_starts(self) -> set[int]:
@@ -121,7 +118,7 @@ class Code:
         """The bytes that a function lies in, apart from pieces that the compiler moved away."""
         if start in self._extents:
             return self._extents[start]
-        if start in self._starts:
+        if self._is_listed(start):
             return self._extents.setdefault(
                 start, range(start, start + self.program.function_size(start))
             )
@@ -133,7 +130,7 @@ class Code:
     def callees(self, start: int) -> set[int | bytes]:
         """All that a function calls directly, and perhaps more. A listed one is not decoded."""
         if start not in self._callees:
-            if start in self._starts:
+            if self._is_listed(start):
                 extent = self.extent(start)
                 self._searched += len(extent)
                 if self._searched > MOST_SEARCHED:
@@ -180,7 +177,7 @@ class Code:
 
     def name(self, function: int) -> bytes:
         if function not in self._names:
-            self._count(len(self._starts) // 100)  # it searches the symbol tables
+            self._count(len(self.program.function_starts) // 100)  # it searches the symbol tables
             self._names[function] = self.program.name_of(function) or b"%#x" % function
         return self._names[function]
 
@@ -196,7 +193,7 @@ class Code:
         places = architecture.may_call(code, start)
         for target in [target for target in places if target not in resolved]:
             callee = self._resolve(target)
-            is_listed = callee != target or target in self._starts
+            is_listed = callee != target or self._is_listed(target)
             if not (
                 is_listed or (self.is_between_functions(target) and self._is_call(places[target]))
             ):
@@ -206,7 +203,7 @@ class Code:
 
     def is_between_functions(self, address: int) -> bool:
         before = self.program.function_around(address).start
-        return before not in self._starts or address not in self.extent(before)
+        return not self._is_listed(before) or address not in self.extent(before)
 
     def _is_call(self, address: int) -> bool:
         found = self._instruction_around(address)
@@ -221,7 +218,7 @@ class Code:
         if target not in self._resolved:
             found: Callee = None
             if self.program.code_around(target):
-                is_function = target in self._starts and target not in self._stub_starts
+                is_function = self._is_listed(target) and target not in self._stub_starts
                 slot = None if is_function else self.architecture.slot_of_stub(target)
                 found = target if slot is None else self._in_slot(slot)
             self._resolved[target] = found
@@ -266,7 +263,7 @@ class Code:
         function.instructions[address] = instruction
         after = address + instruction.size
         # Only a call that never returns is followed by another function.
-        onward = () if after in self._starts else (after,)
+        onward = () if self._is_listed(after) else (after,)
         step = self.architecture.step(instruction, state)
         if step is None:
             return onward
@@ -277,7 +274,9 @@ class Code:
         if flow in (Flow.CALL, Flow.JUMP):
             callee = self._callee(target)
             is_direct = target and callee == target.number
-            is_another = callee in self._starts and callee != function.start
+            is_another = (
+                isinstance(callee, int) and self._is_listed(callee) and callee != function.start
+            )
             if flow is Flow.JUMP and isinstance(callee, int) and is_direct and not is_another:
                 return (callee,)
             self._call(function, address, callee, target, state)

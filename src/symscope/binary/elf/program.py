@@ -89,7 +89,7 @@ class ElfProgram(Program):
     @cached_property
     def function_starts(self) -> Sequence[int]:
         base, entries = self._unwind_index
-        return list(map(base.__add__, entries[::2]))
+        return array("q", map((base % (1 << 62)).__add__, entries[::2]))
 
     def function_size(self, start: int) -> int:
         base, entries = self._unwind_index
