@@ -131,7 +131,10 @@ class Sources(PythonFiles):
             for name, alias in use.names if (source := self.source_of(use.module)) else ():
                 local = alias or name
                 if use.is_whole:
-                    own = (f for f in called if f"{local}.{f}(".encode() in code)
+                    is_named = f"{local}.".encode() in code
+                    own = (
+                        f for f in (called if is_named else ()) if f"{local}.{f}(".encode() in code
+                    )
                     found += [f"{local}.{f}" for f in own if self.may_import(source, f)]
                 elif local in called and self.may_import(source, name):
                     found.append(local)

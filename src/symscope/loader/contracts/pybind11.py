@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
 from typing import NamedTuple
 
 from symscope.binary.constants_used import Constants
@@ -14,7 +15,8 @@ _INTERNALS = b"__pybind11_internals_v"
 # A symbol of `class_<T>` or `enum_<T>`, up to where T begins.
 _BINDER = re.compile(rb"_ZN8pybind11(?:6class_|5enum_)I(?=N?[1-9])([^\0]*)")
 _CONSTRUCTOR = re.compile(rb"EC[125]I")
-_TYPE_NAME = re.compile(rb"(?<!\w)N?[1-9]\w{3,200}(?=\0)")
+_TYPE_NAME = re.compile(rb"N?[1-9]\w{3,200}")
+_WORD = (ascii_letters + digits + "_").encode()
 _LENGTH = re.compile(rb"[1-9]\d{0,2}")
 
 
@@ -42,14 +44,16 @@ def _types(content: Buffer) -> tuple[frozenset[tuple[bytes, ...]], ...]:
             bound.add(name)
             if _CONSTRUCTOR.search(binder[1]):
                 (local if b"12module_local" in binder[1] else made).add(name)
-    data = Constants(content).data()
+    data = b"" if bound else Constants(content).data()
     strings = set(data.split(b"\0"))
-    named = {name for name in _named_types(data) if name[-1] in strings}
+    named = {name for name in _named_types(strings) if name[-1] in strings}
     return frozenset(made - local), frozenset(local), frozenset(bound or named)
 
 
-def _named_types(data: bytes) -> Iterator[tuple[bytes, ...]]:
-    names = filter(None, map(_qualified_name, _TYPE_NAME.findall(data)))
+def _named_types(strings: set[bytes]) -> Iterator[tuple[bytes, ...]]:
+    # Other data may come right before a name, with no NUL between.
+    ends = (string[len(string.rstrip(_WORD)) :] for string in strings)
+    names = filter(None, map(_qualified_name, filter(_TYPE_NAME.fullmatch, ends)))
     return (name for name in names if name[0] != b"pybind11")
 
 

@@ -1,6 +1,7 @@
 """Models of the standard library, as it is on the layout's machine."""
 
 import builtins
+from functools import lru_cache
 
 from symscope.startup.evaluator.state import State
 from symscope.startup.evaluator.values import MISSING, Ref, Value
@@ -27,6 +28,7 @@ _POSIX_ONLY = frozenset(
 _SYS_EXTRAS = ("frozen", "_MEIPASS", "real_prefix", "gettotalrefcount", "getandroidapilevel")
 
 
+@lru_cache(1 << 14)
 def is_standard(name: str) -> bool:
     return name.partition(".")[0] in STANDARD_LIBRARY
 
