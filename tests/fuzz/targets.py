@@ -9,6 +9,8 @@ from packaging.requirements import Requirement
 
 import symscope
 from symscope.binary import names
+from symscope.binary.code.features import FEATURES
+from symscope.binary.code.read import read_code
 from symscope.binary.macho.stub import is_stub, read_stub
 from symscope.binary.model import text
 from symscope.binary.read import read_images
@@ -27,9 +29,7 @@ from symscope.index.search_order import Location
 from symscope.index.uv_settings import uv_settings
 from symscope.inputs.install.layout import empty_layout
 from symscope.inputs.install.wheel import Wheel
-from symscope.machine_code.read import read_code
 from symscope.platforms.machine import Machine, parse_platform, parse_python
-from symscope.platforms.processors import FEATURES
 from symscope.startup import Startup
 from tests.fuzz.cases import unbundle, write
 

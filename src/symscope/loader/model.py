@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
+from symscope.binary.code.facts import may_open_libraries
 from symscope.binary.model import Image, Need, References, Trait, VersionNeed
 from symscope.inputs.install.distribution import Distribution
 from symscope.inputs.install.model import Binary
-from symscope.machine_code.facts import may_open_libraries
 from symscope.startup.steps import Line, Mode
 
 

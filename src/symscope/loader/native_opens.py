@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from symscope.binary.code.facts import Open, Reaction
 from symscope.binary.model import Format
 from symscope.inputs.install.model import Install
 from symscope.loader.model import Library, Load, Loaded, Purpose, Request
-from symscope.machine_code.facts import Open, Reaction
 from symscope.startup.steps import Mode
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from symscope.binary import model
+from symscope.binary.code import facts as code_facts
 from symscope.binary.model import Image
 from symscope.binary.read import SNIFF_LENGTH, looks_native, read_images
 from symscope.binary.source import Buffer, MalformedBinary
 from symscope.cache import entries
 from symscope.inputs.install.files import LARGEST_IN_MEMORY, READ_ERRORS, File, WheelMember
-from symscope.machine_code import facts as code_facts
 
 # Below this, reading a file again is as quick as reading its cached facts.
 _SMALLEST_CACHED = 64 << 10

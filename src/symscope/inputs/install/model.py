@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
+from symscope.binary.code.facts import CodeFacts, may_open_libraries
 from symscope.binary.model import Image, Kind
 from symscope.inputs.install.conda import Conda
 from symscope.inputs.install.distribution import Distribution
@@ -15,9 +16,8 @@ from symscope.inputs.install.facts import FactKind, Reader, T
 from symscope.inputs.install.files import DiskFile, File
 from symscope.inputs.install.layout import Layout
 from symscope.inputs.install.tree import host_path, is_within
-from symscope.machine_code.facts import CodeFacts, may_open_libraries
 from symscope.platforms.machine import Machine, Release
-from symscope.platforms.processors import Processor
+from symscope.platforms.processors import Processor, lacking
 from symscope.platforms.suffixes import extension_suffixes
 
 # Not worth opening. Should a loader ask for such a file, it is read all the same.
@@ -162,9 +162,10 @@ class Install:
 
     @cached_property
     def _code_kinds(self) -> list[FactKind[CodeFacts]]:
-        from symscope.machine_code.read import code_on  # slow to import
+        from symscope.binary.code.read import code_without  # slow to import
 
-        return [code_on(self.processor)] if self.processor else []
+        cpu = self.processor
+        return [code_without(cpu.arch, lacking(cpu))] if cpu else []
 
     def code_of(self, binary: Binary) -> CodeFacts:
         """What a binary's instructions do on this machine's processor."""

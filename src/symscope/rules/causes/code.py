@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from symscope.binary.code.facts import NO_DISASSEMBLER, CodeFacts, Instruction
 from symscope.binary.model import text
 from symscope.binary.names import readable
 from symscope.findings.records import Unchecked
 from symscope.findings.wording import count, listing, printable
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library
-from symscope.machine_code.facts import NO_DISASSEMBLER, CodeFacts, Instruction
 
 _LONGEST_NAME = 70
 

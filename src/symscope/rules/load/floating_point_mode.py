@@ -1,6 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from symscope.binary.code.facts import Effect, ModeChange
 from symscope.binary.model import Kind
 from symscope.findings.records import Finding
 from symscope.findings.rule import Rule
@@ -8,7 +9,6 @@ from symscope.findings.wording import leaf, listing, package
 from symscope.inputs.install.distribution import Distribution
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library
-from symscope.machine_code.facts import Effect, ModeChange
 from symscope.rules.causes import code
 
 DOCUMENTATION = """Loading a binary changes floating-point arithmetic for every other package.

@@ -2,6 +2,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from symscope.binary.code.facts import Open, Reaction
 from symscope.binary.names import library_stem
 from symscope.findings.records import Finding
 from symscope.findings.rule import Rule
@@ -11,7 +12,6 @@ from symscope.loader import native_opens
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Loaded, Source
 from symscope.loader.process import Process
-from symscope.machine_code.facts import Open, Reaction
 from symscope.rules.causes import code
 
 DOCUMENTATION = """A binary opens a library when it is first used, and will not find it.

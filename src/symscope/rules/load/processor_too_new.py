@@ -3,6 +3,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from symscope.binary.code.facts import CodeFacts
+from symscope.binary.code.features import FEATURES, NAMES_A_VARIANT
 from symscope.binary.model import Format, Kind
 from symscope.findings.merging import SEVERITIES
 from symscope.findings.records import Finding, Severity
@@ -11,14 +13,7 @@ from symscope.findings.wording import count, leaf, listing, package
 from symscope.inputs.install.distribution import Distribution
 from symscope.loader.analysis import Analysis
 from symscope.loader.model import Library, Request
-from symscope.machine_code.facts import CodeFacts
-from symscope.platforms.processors import (
-    FEATURES,
-    NAMES_A_VARIANT,
-    X86_LEVELS,
-    Processor,
-    first_with,
-)
+from symscope.platforms.processors import X86_LEVELS, Processor, first_with
 from symscope.rules.causes import code
 
 DOCUMENTATION = """A binary uses instructions that the processor lacks.

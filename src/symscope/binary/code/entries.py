@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from symscope.binary.code.functions import Code
+from symscope.binary.code.values import Origin, Value, number_of
 from symscope.binary.model import Format
-from symscope.machine_code.functions import Code
-from symscope.machine_code.values import Origin, Value, number_of
 
 # Py_mod_create and Py_mod_exec, which Python 3.15 also knows by new numbers.
 _MODULE_SLOTS = (1, 2, 84, 85)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
+from symscope.binary.code.at_load import AtLoad
+from symscope.binary.code.facts import Baseline, Requirement
+from symscope.binary.code.features import FEATURES, NAMES_A_VARIANT
+from symscope.binary.code.functions import Code
+from symscope.binary.code.paths import tests_processor
 from symscope.binary.model import text
-from symscope.machine_code.at_load import AtLoad
-from symscope.machine_code.facts import Baseline, Requirement
-from symscope.machine_code.functions import Code
-from symscope.machine_code.paths import tests_processor
-from symscope.platforms.processors import FEATURES, NAMES_A_VARIANT
 
 _WIDEST = ("AVX-512", "SVE")
 _SAMPLED_FUNCTIONS = 256

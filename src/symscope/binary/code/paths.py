@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 
-from symscope.machine_code.functions import PYTHON_API, Code, Function
-from symscope.machine_code.values import Origin, Test
+from symscope.binary.code.functions import PYTHON_API, Code, Function
+from symscope.binary.code.values import Origin, Test
 
 # What start-up code calls, and then checks for failure. None of them knows the processor.
 _RUNTIME = re.compile(

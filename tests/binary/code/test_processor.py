@@ -5,10 +5,11 @@ import sys
 import pytest
 
 import symscope
+from symscope.binary.code import architecture, functions
+from symscope.binary.code.features import FEATURES
 from symscope.errors import InputError
-from symscope.machine_code import architecture, functions
-from symscope.platforms.processors import FEATURES, PROCESSORS
-from tests.machine_code.programs import (
+from symscope.platforms.processors import PROCESSORS
+from tests.binary.code.programs import (
     PORTABLE,
     dies_on_arm,
     dies_on_nehalem,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
 
-from symscope.machine_code.architecture import (
+from symscope.binary.code.architecture import (
     BLOCK,
     Architecture,
     Decoded,

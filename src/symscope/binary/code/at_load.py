@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 
-from symscope.machine_code.entries import entries
-from symscope.machine_code.functions import Code, Function
-from symscope.machine_code.paths import first_reached, harmless_branches
+from symscope.binary.code.entries import entries
+from symscope.binary.code.functions import Code, Function
+from symscope.binary.code.paths import first_reached, harmless_branches
 
 # Given a function and those of its instructions that count, the ones that still do.
 Sieve = Callable[[Function, set[int]], set[int]]

@@ -1,6 +1,6 @@
 """Compare the processor and floating-point verdicts on published wheels with really importing them.
 
-    python -m tests.machine_code.against_qemu [REQUIREMENT:MODULE]...
+    python -m tests.binary.code.against_qemu [REQUIREMENT:MODULE]...
 
 It needs an x86-64 Linux with qemu-user, downloads about 600 MB, and RUNS what it downloads.
 """

@@ -2,10 +2,10 @@
 
 import re
 
-from symscope.machine_code.architecture import Decoded
-from symscope.machine_code.arm64_bytes import Arm64Bytes
-from symscope.machine_code.facts import Effect
-from symscope.machine_code.values import (
+from symscope.binary.code.architecture import Decoded
+from symscope.binary.code.arm64_bytes import Arm64Bytes
+from symscope.binary.code.facts import Effect
+from symscope.binary.code.values import (
     Condition,
     Flow,
     Origin,

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from symscope.machine_code.architecture import (
+from symscope.binary.code.architecture import (
     BLOCK,
     Architecture,
     Decoded,

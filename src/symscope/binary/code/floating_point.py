@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from symscope.machine_code.at_load import AtLoad
-from symscope.machine_code.facts import Effect, ModeChange
-from symscope.machine_code.functions import Call, Code, Function
-from symscope.machine_code.paths import reachable, tests_processor
-from symscope.machine_code.values import Origin, constant, number_of
+from symscope.binary.code.at_load import AtLoad
+from symscope.binary.code.facts import Effect, ModeChange
+from symscope.binary.code.functions import Call, Code, Function
+from symscope.binary.code.paths import reachable, tests_processor
+from symscope.binary.code.values import Origin, constant, number_of
 
 _MCW_DN, _MCW_RC = 0x03000000, 0x300  # of Windows' _controlfp
 # Where each function takes the new bits. Their mask follows.

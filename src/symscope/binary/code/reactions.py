@@ -3,10 +3,10 @@
 import re
 from collections.abc import Container
 
-from symscope.machine_code.facts import Reaction
-from symscope.machine_code.functions import Callee, Code, Function
-from symscope.machine_code.paths import reachable
-from symscope.machine_code.values import Origin, Test, Value
+from symscope.binary.code.facts import Reaction
+from symscope.binary.code.functions import Callee, Code, Function
+from symscope.binary.code.paths import reachable
+from symscope.binary.code.values import Origin, Test, Value
 
 _REACTIONS = {
     Reaction.EXITS: re.compile(

@@ -2,7 +2,7 @@ import platform
 
 import pytest
 
-from tests.machine_code.programs import findings, imported, module, severities
+from tests.binary.code.programs import findings, imported, module, severities
 from tests.support.tools import run
 
 RULE = "floating-point-mode"

@@ -5,12 +5,12 @@ import random
 import pytest
 
 import symscope
+from symscope.binary.code.architecture import Decoded, disassembler
+from symscope.binary.code.arm64 import Arm64
+from symscope.binary.code.values import State, constant
+from symscope.binary.code.x86 import X86
 from symscope.binary.read_program import read_program
-from symscope.machine_code.architecture import Decoded, disassembler
-from symscope.machine_code.arm64 import Arm64
-from symscope.machine_code.values import State, constant
-from symscope.machine_code.x86 import X86
-from tests.machine_code.programs import module
+from tests.binary.code.programs import module
 
 
 @pytest.mark.parametrize(("kind", "size"), [(X86, 15), (Arm64, 4)])

@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from symscope.binary.code.at_load import AtLoad
+from symscope.binary.code.entries import address_in
+from symscope.binary.code.facts import OPENERS, Open, Reaction
+from symscope.binary.code.functions import Call, Callee, Code, Function
+from symscope.binary.code.reactions import reaction_to_null
+from symscope.binary.code.values import Origin, Value, number_of
 from symscope.binary.model import Format, text
-from symscope.machine_code.at_load import AtLoad
-from symscope.machine_code.entries import address_in
-from symscope.machine_code.facts import OPENERS, Open, Reaction
-from symscope.machine_code.functions import Call, Callee, Code, Function
-from symscope.machine_code.reactions import reaction_to_null
-from symscope.machine_code.values import Origin, Value, number_of
 
 _RTLD_LAZY = 1
 _RTLD_GLOBAL = {Format.ELF: 0x100, Format.MACHO: 8}

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from symscope.binary.code.facts import Effect
+from symscope.binary.code.values import State, Step, Value
 from symscope.binary.program import Program
-from symscope.machine_code.facts import Effect
-from symscope.machine_code.values import State, Step, Value
 
 # Code is searched in blocks, within which a reference to one address has the same upper bytes.
 BLOCK = 1 << 16

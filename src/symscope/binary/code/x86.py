@@ -4,11 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from symscope.binary.model import Format
-from symscope.binary.program import Program
-from symscope.machine_code.architecture import Decoded
-from symscope.machine_code.facts import Effect
-from symscope.machine_code.values import (
+from symscope.binary.code.architecture import Decoded
+from symscope.binary.code.facts import Effect
+from symscope.binary.code.values import (
     Condition,
     Flow,
     Origin,
@@ -23,7 +21,9 @@ from symscope.machine_code.values import (
     plus,
     with_bits,
 )
-from symscope.machine_code.x86_bytes import X86Bytes
+from symscope.binary.code.x86_bytes import X86Bytes
+from symscope.binary.model import Format
+from symscope.binary.program import Program
 
 _FLUSH_TO_ZERO, _DENORMALS_ARE_ZERO, _ROUNDING = 0x8000, 0x40, 0x6000  # in MXCSR
 _X87_PRECISION, _X87_ROUNDING = 0x300, 0xC00

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 import symscope
-from tests.machine_code.programs import findings, module
+from tests.binary.code.programs import findings, module
 from tests.support import builders
 from tests.support.results import verdicts
 from tests.support.tools import run

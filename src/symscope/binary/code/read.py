@@ -4,30 +4,28 @@ from collections.abc import Callable
 from functools import cache
 from threading import Lock
 
+from symscope.binary.code import floating_point, opens, processor
+from symscope.binary.code.arm64 import Arm64
+from symscope.binary.code.at_load import AtLoad
+from symscope.binary.code.facts import NO_DISASSEMBLER, CodeFacts
+from symscope.binary.code.functions import Code, TooMuchCode
+from symscope.binary.code.x86 import X86
 from symscope.binary.read_program import read_program
 from symscope.binary.source import Buffer
-from symscope.machine_code import floating_point, opens, processor
-from symscope.machine_code.arm64 import Arm64
-from symscope.machine_code.at_load import AtLoad
-from symscope.machine_code.facts import NO_DISASSEMBLER, CodeFacts
-from symscope.machine_code.functions import Code, TooMuchCode
-from symscope.machine_code.x86 import X86
-from symscope.platforms.processors import Processor, lacking
 
 # Decoding gives up the GIL for every few instructions, so two threads would mostly wait for it.
 _ONE_AT_A_TIME = Lock()
 
 
 @cache
-def code_on(cpu: Processor) -> Callable[[Buffer], CodeFacts]:
-    """The kind of fact for one processor."""
-    features = lacking(cpu)
+def code_without(arch: str, features: tuple[str, ...]) -> Callable[[Buffer], CodeFacts]:
+    """The kind of fact for a processor that lacks these features."""
 
     def kind(content: Buffer) -> CodeFacts:
         with _ONE_AT_A_TIME:
-            return read_code(content, cpu.arch, features)
+            return read_code(content, arch, features)
 
-    kind.__qualname__ += repr((cpu.arch, features))  # it names the cache's entries
+    kind.__qualname__ += repr((arch, features))  # it names the cache's entries
     return kind
 
 

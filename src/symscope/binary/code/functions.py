@@ -9,10 +9,10 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from symscope.binary.code.architecture import Architecture, Decoded
+from symscope.binary.code.facts import Instruction
+from symscope.binary.code.values import Condition, Flow, Origin, State, Step, Value
 from symscope.errors import Error
-from symscope.machine_code.architecture import Architecture, Decoded
-from symscope.machine_code.facts import Instruction
-from symscope.machine_code.values import Condition, Flow, Origin, State, Step, Value
 
 # A function of the same file, or the name of an import. None if only running would tell.
 Callee = int | bytes | None
