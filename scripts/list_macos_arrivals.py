@@ -29,6 +29,8 @@ os/lock dispatch/dispatch mach/mach mach/mach_time mach-o/dyld""".split()
 UNDECLARED = {"____chkstk_darwin": (10, 14)}
 # Thread-local variables have used these since 10.7, long before a header declared them.
 DECLARED_LATE = ("__tlv_atexit", "__tlv_bootstrap")
+# LLVM's header says 12.3, but Apple's SDK 14 uses these names in what it builds for 12.0.
+EARLIER_IN_SDK = {12: (12, 0)}
 
 Release = tuple[int, int]
 
@@ -58,7 +60,7 @@ def macos_of_llvm(headers: list[str]) -> dict[int, Release]:
                 found[int(llvm)] = int(least[1]), int(least[2])
             elif same := re.search(r"_LLVM_\d+ _LIBCPP_INTRODUCED_IN_LLVM_(\d+)", block):
                 found[int(llvm)] = found[int(same[1])]
-    return found
+    return found | EARLIER_IN_SDK
 
 
 def cxx_names(changelog: str, macos_of: dict[int, Release]) -> Iterator[tuple[str, Release]]:

@@ -62,7 +62,7 @@ def test_without_torch_it_says_once_how_to_supply_it():
     result = cli("check", published("executorch==1.4.1", "manylinux_2_28_x86_64"))
 
     assert result.exit_code == 0
-    assert result.stdout.count("unchecked:") == 1
+    assert result.stdout.count("unchecked: torch") == 1
     assert "--with torch" in result.stdout
 
 

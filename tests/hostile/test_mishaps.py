@@ -39,7 +39,7 @@ def test_a_full_disk_behind_standard_output(monkeypatch, unbuffered):
 
 
 def test_a_full_cache_changes_nothing(wheel):
-    done = child("check", wheel, FSIZE=100)
+    done = child("check", wheel, FSIZE=8)
 
     assert [name for name in files_under("cache") if not name.startswith(".")] == []
     assert done.stdout == cli("check", wheel).stdout

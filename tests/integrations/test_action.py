@@ -104,6 +104,7 @@ def test_no_expression_is_pasted_into_a_script():
 
 
 def test_the_manual_uses_inputs_that_exist(recipe):
-    steps = yaml.safe_load(recipe("uses: OWNER"))
+    for_wheels = yaml.safe_load(recipe("targets: wheelhouse"))[0]
+    for_a_lock = yaml.safe_load(recipe("targets: uv.lock"))["jobs"]["lock"]["steps"][-1]
 
-    assert steps[0]["with"].keys() <= ACTION["inputs"].keys()
+    assert {*for_wheels["with"], *for_a_lock["with"]} <= ACTION["inputs"].keys()

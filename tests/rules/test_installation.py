@@ -208,6 +208,14 @@ def test_a_missing_module_is_an_error_just_when_the_import_fails(native, init):
     assert verdicts(symscope.check(env)) == expected
 
 
+@pytest.mark.parametrize(("folder", "is_main"), [("space/other", True), ("space/a/stray", False)])
+def test_only_the_shallowest_packages_of_a_namespace_must_import(folder, is_main):
+    files = {"space/core/__init__.py": "", f"{folder}/__init__.py": "from .absent import x"}
+    wheel = pack("dist", "space", files)
+
+    assert verdicts(symscope.check(wheel)) == [("error", "missing-module")] * is_main
+
+
 def test_a_scripts_import_that_no_wheel_supplies_is_unchecked(native, tmp_path):
     script = write(tmp_path, {"s.py": "import pkg, absent"}) / "s.py"
 

@@ -47,7 +47,7 @@ def test_condas_python_adds_five_dll_folders(windows, tmp_path, folder):
 @pytest.mark.parametrize(
     ("name", "release"),
     [
-        ("_ZTVNSt3__118basic_stringstreamIcNS_11char_traitsIcEENS_9allocatorIcEEEE", "12.3"),
+        ("_ZTVNSt3__118basic_stringstreamIcNS_11char_traitsIcEENS_9allocatorIcEEEE", "12.0"),
         ("_ZNSt3__119__is_posix_terminalEP7__sFILE", "15.0"),
         ("_ZNSt3__113__hash_memoryEPKvm", "26.1"),
         ("freadlink", "13.0"),

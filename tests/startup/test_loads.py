@@ -1,5 +1,6 @@
 import pytest
 
+from symscope.startup.outline import LoadSearch
 from symscope.startup.steps import Line, Mode, OpenLibrary
 
 
@@ -132,6 +133,19 @@ def test_only_new_path_entries_count(package):
     source = r"os.environ['Path'] = HERE + '\\bin' + os.pathsep + os.environ['PATH']"
 
     assert package(source, system="windows").steps() == ["path pkg/bin"]
+
+
+@pytest.mark.parametrize(
+    ("line", "loads"),
+    [
+        (b"os.environ['PATH'] += folder", True),
+        (b"os.environ['TOOL_PATH'] = folder", False),
+        (b"ExtensionFileLoader(name, path)", True),
+        (b"isinstance(loader, ExtensionFileLoader)", False),
+    ],
+)
+def test_words_that_only_resemble_a_load(line, loads):
+    assert LoadSearch(is_windows=True).hits(line) == loads
 
 
 def test_kernel32_loop_loads_every_dll_once(package):

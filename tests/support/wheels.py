@@ -1,5 +1,7 @@
 """Packing wheels, and fetching published ones into the user's cache."""
 
+import csv
+import io
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -23,7 +25,9 @@ def pack(folder, name, files, tag="py3-none-any", version="1.0", requires=()):
         f"{info}/METADATA": "\n".join(["Metadata-Version: 2.1", *headers, ""]),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n",
     }
-    members[f"{info}/RECORD"] = "".join(f"{member},,\n" for member in [*members, f"{info}/RECORD"])
+    rows = [(member, "", "") for member in [*members, f"{info}/RECORD"]]
+    csv.writer(record := io.StringIO(), lineterminator="\n").writerows(rows)
+    members[f"{info}/RECORD"] = record.getvalue()
     path = Path(folder, f"{name.replace('-', '_')}-{version}-{tag}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -112,9 +112,14 @@ class Packages:
         return self.install.layout.owners.get(self.startup.path_of(module) or "")
 
     def _main_modules(self, distribution: Distribution) -> list[str]:
-        """Those of its top modules that it is there for: the one with its name, or else all."""
+        """Those of its top modules that it is there for: the one with its name, or else all.
+
+        Of those in a namespace, only the shallowest count: deeper ones are often stray sources.
+        """
         tops = self.startup.top_modules(distribution)
-        return [top for top in tops if canonicalize_name(top) == distribution.name] or tops
+        depth = min((top.count(".") for top in tops if "." in top), default=0)
+        named = [top for top in tops if canonicalize_name(top) == distribution.name]
+        return named or [top for top in tops if top.count(".") <= depth]
 
     def users_of_dropped_modules(self) -> Iterator[Distribution]:
         """Those that may import what Python or setuptools no longer has."""

@@ -50,12 +50,13 @@ class LoadSearch:
         standard = [b"dlopen", b"spec_from_file_location", b"ExtensionFileLoader"]
         alone = standard + known
         words = [rb"CDLL|PyDLL|WinDLL|OleDLL|LoadLibrary|cdll\b|pydll\b|windll\b", *standard]
+        words[-1] += rb"(?!,?\s*\))"  # as the last argument of `isinstance`, it loads nothing
         words += [rb"\b" + name for name in known]
         clues, parts = [b"ctypes", *alone], [b"DLL", b"dll", b"LoadLibrary", *alone]
         if is_windows:
             clues += [b"add_dll_directory", b"PATH"]
             parts += [b"DllDirectory", b"PATH"]
-            words.append(rb"add_dll_directory|DllDirectory|PATH['\"]\] *\+?=[^=]")
+            words.append(rb"add_dll_directory|DllDirectory|['\"]PATH['\"]\] *\+?=[^=]")
         self._clues, self._parts = _searches_for(clues), _searches_for(parts)
         self._pattern = re.compile(b"|".join(words))
 

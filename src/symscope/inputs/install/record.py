@@ -4,6 +4,7 @@ import csv
 import os
 import posixpath
 from contextlib import suppress
+from io import StringIO
 from typing import NamedTuple
 
 from symscope.inputs.install.distribution import Distribution
@@ -21,13 +22,13 @@ UNLISTED = Recorded("", None)
 
 def recorded_in(record: str) -> list[str]:
     """Only the paths, which is quicker. Bytecode, which is half of most lists, is left out."""
-    lines = record.replace("\\", "/").splitlines()
+    text = record.replace("\\", "/")
     with suppress(csv.Error):
-        return [
-            next(csv.reader([line]))[0] if line[0] == '"' else line.partition(",")[0]
-            for line in lines
-            if line and "/__pycache__/" not in line
-        ]
+        if '"' in text:
+            paths = [row[0] for row in csv.reader(StringIO(text, newline="")) if row]
+        else:
+            paths = [line.partition(",")[0] for line in text.splitlines() if line]
+        return [path for path in paths if "/__pycache__/" not in path]
     return []
 
 
@@ -35,8 +36,10 @@ def recorded_files(layout: Layout, owner: Distribution) -> dict[str, Recorded]:
     """By path in the tree. Empty if there is no RECORD to read."""
     file = layout.tree.file(f"{owner.info_folder}/RECORD") if owner.info_folder else None
     with suppress(csv.Error, *READ_ERRORS):
-        lines = os.fsdecode(file.read() if file else b"").replace("\\", "/").splitlines()
-        rows = csv.reader(line for line in lines if "/__pycache__/" not in line)
+        text = os.fsdecode(file.read() if file else b"").replace("\\", "/")
+        rows = csv.reader(
+            line for line in StringIO(text, newline="") if "/__pycache__/" not in line
+        )
         return {
             posixpath.normpath(f"{owner.site}/{path}"): Recorded(digest, _number(size))
             for path, digest, size in (row for row in rows if len(row) == 3)
