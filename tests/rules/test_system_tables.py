@@ -57,10 +57,12 @@ def test_condas_python_adds_five_dll_folders(windows, tmp_path, folder):
 )
 def test_a_name_that_came_after_the_tags_macos(tmp_path, name, release):
     macos = builders.MacOS(tmp_path)
+    macos.platform_tag = "macosx_11_0_arm64"
     system = macos.library(
         "c++", f"int {name}(void) {{ return 0; }}", name="/usr/lib/libc++.1.dylib"
     )
-    wheel = macos.wheel("pkg", macos.extension("pkg.ext", f"CALLS({name})", needs=[system]))
+    ext = macos.extension("pkg.ext", f"CALLS({name})", needs=[system], minimum="11.0")
+    wheel = macos.wheel("pkg", ext)
 
     found = [f for f in symscope.check(wheel).findings if f.rule == TOO_NEW]
 

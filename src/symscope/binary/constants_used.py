@@ -52,6 +52,12 @@ class Constants:
     def data(self) -> bytes:
         return b"\0".join(self._content[r.offset : r.offset + r.size] for r in self._data)
 
+    def tables(self) -> Iterator[tuple[int, int]]:
+        """The start and end of each part that is neither code nor constant data."""
+        regions = sorted([*self._code, *self._data]) if self._code != self._data else []
+        starts = [0, *(region.offset + region.size for region in regions)]
+        return zip(starts, [*(r.offset for r in regions), len(self._content)], strict=True)
+
     def string_at(self, offset: int) -> bytes:
         return self._content[offset : offset + _LONGEST_STRING].partition(b"\0")[0]
 

@@ -108,7 +108,16 @@ class ElfProcess(Process):
         if key not in known:
             first_places, groups = dict(reversed(scope)), asker.image.references
             scope = [(library, first_places[library]) for library in dict(scope)]
-            known[key] = tuple(b for group in groups for b in self._look_up(asker, group, scope))
+            # Most of a scope has nothing for any of the many small groups.
+            few = frozenset().union(*(g.names for g in groups if len(g.names) < _LARGE_GROUP))
+            near = [(x, why) for x, why in scope if not (x.binary and few.isdisjoint(x.exported))]
+            known[key] = tuple(
+                found
+                for group in groups
+                for found in self._look_up(
+                    asker, group, near if len(group.names) < _LARGE_GROUP else scope
+                )
+            )
         found: list[Bindings] = []
         for bindings in known[key]:
             if bindings.outcome is Outcome.MISSING:

@@ -14,6 +14,7 @@ _DEFINITION = re.compile(rb"(?:async +)?(def|class) +(\w+)\s*[(:\[]")
 _NEVER_ON_IMPORT = re.compile(rb"if (?:__name__ *== *['\"]__main__['\"]|[\w.]*TYPE_CHECKING) *:")
 _CLASS_LEVEL_LINE = re.compile(rb"\n(?: {2}| {4}|\t)(?!def )\w.*")
 # Matched against reversed text, so that the search can skip from bracket to bracket.
+_CALLED = re.compile(rb"(\w+)\(")
 _CALLED_BACKWARDS = re.compile(rb"\((\w+)")
 _NAME_STARTS = re.compile(rb"(?<![\w.])")
 _USE_FOLLOWS = re.compile(rb"[(),]|\.\w")
@@ -209,6 +210,12 @@ class Outline:
 
 def called_names(text: bytes) -> set[bytes]:
     return {name[::-1] for name in _CALLED_BACKWARDS.findall(text[::-1])}
+
+
+def called_on(module: str, text: bytes) -> list[str]:
+    """The functions that are called as attributes of a name."""
+    calls = map(_CALLED.match, text.split(f"{module}.".encode())[1:])
+    return sorted({call[1].decode() for call in calls if call})
 
 
 def uses(text: bytes, names: Iterable[str]) -> bool:

@@ -16,6 +16,7 @@ from symscope.startup.outline import (
     Imported,
     Section,
     called_names,
+    called_on,
     import_lines,
     scan_imports,
     text_run_on_import,
@@ -131,10 +132,7 @@ class Sources(PythonFiles):
             for name, alias in use.names if (source := self.source_of(use.module)) else ():
                 local = alias or name
                 if use.is_whole:
-                    is_named = f"{local}.".encode() in code
-                    own = (
-                        f for f in (called if is_named else ()) if f"{local}.{f}(".encode() in code
-                    )
+                    own = called_on(local, code) if f"{local}.".encode() in code else ()
                     found += [f"{local}.{f}" for f in own if self.may_import(source, f)]
                 elif local in called and self.may_import(source, name):
                     found.append(local)

@@ -33,6 +33,7 @@ class Conda:
         self._folder = f"{layout.prefix}/conda-meta"
         self._read = cache(self._read_file)
         self.package_of = cache(self._package_of)
+        self.owner_of = cache(self._owner_of)
 
     @cached_property
     def packages(self) -> list[CondaPackage]:
@@ -80,7 +81,7 @@ class Conda:
         entry = f'"{path[len(self._layout.prefix) + 1 :]}"'.encode(errors="replace")
         return entry in self._read(package.record)
 
-    def owner_of(self, path: str) -> CondaPackage | None:
+    def _owner_of(self, path: str) -> CondaPackage | None:
         packages = self.packages if is_within(path, self._layout.prefix) else ()
         return next((package for package in packages if self.lists(package, path)), None)
 

@@ -1,5 +1,6 @@
 """A module that cffi compiled is only a table, which `_cffi_backend` brings to life."""
 
+from symscope.binary.constants_used import Constants
 from symscope.binary.source import Buffer
 from symscope.loader.model import Library
 from symscope.loader.world import World
@@ -12,7 +13,7 @@ _CALLED = (b"PyLong_FromVoidPtr", b"PyImport_ImportModule")
 
 def is_cffi_module(content: Buffer) -> bool:
     """A kind of fact."""
-    return content.find(_STARTER) >= 0
+    return Constants(content).has(_STARTER)
 
 
 def imports_of(world: World, module: Library) -> list[str]:

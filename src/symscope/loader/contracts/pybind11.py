@@ -39,12 +39,13 @@ def _internals(content: Buffer) -> bytes:
 def _types(content: Buffer) -> tuple[frozenset[tuple[bytes, ...]], ...]:
     """A kind of fact: the fields of `Types`."""
     made, local, bound = (set[tuple[bytes, ...]]() for _ in range(3))
-    for binder in _BINDER.finditer(content):
+    constants = Constants(content)
+    for binder in (m for part in constants.tables() for m in _BINDER.finditer(content, *part)):
         if name := _qualified_name(binder[1]):
             bound.add(name)
             if _CONSTRUCTOR.search(binder[1]):
                 (local if b"12module_local" in binder[1] else made).add(name)
-    data = b"" if bound else Constants(content).data()
+    data = b"" if bound else constants.data()
     strings = set(data.split(b"\0"))
     named = {name for name in _named_types(strings) if name[-1] in strings}
     return frozenset(made - local), frozenset(local), frozenset(bound or named)
