@@ -44,7 +44,10 @@ def _solution_lines(result: Solution, verbose: bool) -> Iterator[str]:
 
 
 def _headline(result: Solution) -> str:
-    changes = count(sum(change.new is not None for change in result.changes), "change")
+    made = [change for change in result.changes if change.new]
+    brought = sum(not (change.old or change.cures) for change in made)
+    changes = count(len(made) - brought, "change")
+    changes += f", with {count(brought, 'new package')}" if brought else ""
     if result.works:
         return f"No error is left after {changes}." if result.changes else "No change is needed."
     if result.changes:
