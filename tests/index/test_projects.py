@@ -204,6 +204,15 @@ def test_a_project_has_its_own_indexes(settings, server, files, monkeypatch):
     assert not [path for _, path, _ in server.requests if "public" in path]
 
 
+@pytest.mark.parametrize("name", ["Café app", "工具"])
+def test_an_application_may_have_any_name(server, files, name):
+    write_project("app", ["core"], "")
+    file = Path("app/pyproject.toml")
+    file.write_text(file.read_text().replace('"app"', f'"{name}"'), encoding="utf-8")
+
+    assert names("app") == {"core 1.0"}
+
+
 def test_what_comes_as_source_is_unchecked_and_not_sought(server, files):
     write_project("app", ["core", "fast"], '[tool.uv.sources]\nfast = {path = "../fast"}')
 

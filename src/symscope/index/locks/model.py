@@ -112,6 +112,8 @@ def interpreting(path: Path) -> Iterator[None]:
         yield
     except (ValueError, UndefinedEnvironmentName) as error:
         raise InputError(f"{path} is not valid: {str(error).partition(chr(10))[0]}") from None
+    except KeyError as error:
+        raise InputError(f"{path} is not as its tool writes it: {error} is missing") from None
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is not as its tool writes it: {error!r}") from None
 

@@ -1,5 +1,6 @@
 """A pyproject.toml: what it requires, and where it gets it. Nothing is built or run."""
 
+import re
 from collections.abc import Iterable, Iterator
 from copy import copy
 from pathlib import Path
@@ -42,8 +43,9 @@ class Project(PackageList):
                 self._tools.get(t, {}) for t in ("uv", "poetry", "pdm")
             )
             self.tool = next((t for t in ("uv", "poetry", "pdm") if t in self._tools), "pip")
-            name = self._project.get("name") or self._poetry.get("name") or "the-project"
-            self.name: str = canonicalize_name(name.replace(" ", "-"))
+            # An application's name is never published, and so may be anything.
+            words = re.findall(r"[^\W_]+", {**self._poetry, **self._project}.get("name", ""), re.A)
+            self.name: str = "-".join(words).lower() or "the-project"
             self.extras = self._extras()
             self.groups = self._groups(document.get("dependency-groups", {}))
             self.dependencies = self._dependencies()

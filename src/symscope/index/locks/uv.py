@@ -30,7 +30,7 @@ class UvLock(Lock):
         with interpreting(path):
             if document["version"] != 1:
                 raise ValueError(
-                    f"its format has version {document['version']}, and only 1 is known"
+                    f"its format has version {document['version']!r}, and only 1 is known"
                 )
             self._python = SpecifierSet(document.get("requires-python", ""))
             self._supported = list(document.get("supported-markers", ()))
