@@ -41,7 +41,8 @@ def _pip(prefix: Path, *words: object) -> None:
 
 
 def _measure(table: Table, options: Namespace, prefix: Path, imports: str) -> None:
-    importing = ("env", "-u", "PYTHONDONTWRITEBYTECODE", prefix / "bin/python", "-c", imports)
+    quiet = ("env", "-u", "PYTHONDONTWRITEBYTECODE", "TF_CPP_MIN_LOG_LEVEL=3")
+    importing = (*quiet, prefix / "bin/python", "-c", imports)
     _pip(prefix, "ujson==5.10.0")
     timed((*CHECK, prefix))
     timed(importing)  # this writes the .pyc files, which must not cost the cache anything
