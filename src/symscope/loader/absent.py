@@ -150,13 +150,12 @@ def _lenders_of_fellow_needs(
     install: Install, name: str, owner: Distribution | None
 ) -> tuple[str, ...]:
     """An absent extra that brings one of a file's libraries may bring its others too."""
-    binaries = install.by_owner.get(owner, []) if owner else []
-    for image in filter(None, map(install.image_of, binaries)):
-        needed = [need.name for need in image.needs]
-        for fellow in needed if name in needed else ():
-            is_absent = not install.binaries_named(fellow)
-            if is_absent and (projects := _supplying_projects(install, fellow, owner, (), ())):
-                return projects
+    images = (install.image_of(b) for b in install.binaries_needing(name) if b.owner is owner)
+    fellows = dict.fromkeys(need.name for image in images if image for need in image.needs)
+    for fellow in fellows:
+        is_absent = not install.binaries_named(fellow)
+        if is_absent and (projects := _supplying_projects(install, fellow, owner, (), ())):
+            return projects
     return ()
 
 

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from functools import lru_cache
+from itertools import groupby
 
 from symscope.commands.explain.lines import LONGEST, REACH, Excerpt
 from symscope.commands.explain.streams import CHUNK, Unreadable
@@ -18,6 +19,7 @@ _TERMINAL_CODE = re.compile(
 )
 _BLOCK = 1 << 17
 _OVERLAP = 200
+_BEGINNING = 8
 # A huge log repeats itself. These bound the work, and start afresh for the log's end.
 _MOST_REPEATS = 12
 _MOST_LINES_A_PHRASE = 1000
@@ -71,8 +73,10 @@ class Scanner:
         chunk = (_without_codes(b"".join(parts)) or b" ") if parts else b""
         return chunk if self.lines or b"\n" in chunk else chunk.replace(b"\r", b"\n")
 
-    def _find_phrases_among(self, words: frozenset[bytes]) -> list[bytes]:
-        return sorted({phrase for phrase, needed in self._triggers if needed <= words})
+    def _find_phrases_among(self, words: frozenset[bytes]) -> list[list[bytes]]:
+        """In groups that begin alike, so that one search can rule out several."""
+        phrases = sorted({phrase for phrase, needed in self._triggers if needed <= words})
+        return [list(alike) for _, alike in groupby(phrases, lambda phrase: phrase[:_BEGINNING])]
 
     def _block(self, buffer: bytes, start: int) -> Generator[Excerpt, None, int]:
         """Yield the candidate lines of one block, and return where the next block starts."""
@@ -81,8 +85,10 @@ class Scanner:
             stop = buffer.rfind(b"\n", stop - LONGEST, stop) + 1 or stop
         block = buffer[max(start - _OVERLAP, 0) : stop + _OVERLAP]
         found: dict[int, int] = {}
-        for phrase in self._phrases_among(self._words.intersection(block.split())):
-            self._add_lines(found, phrase, buffer, start, stop)
+        for alike in self._phrases_among(self._words.intersection(block.split())):
+            if len(alike) == 1 or alike[0][:_BEGINNING] in block:
+                for phrase in alike:
+                    self._add_lines(found, phrase, buffer, start, stop)
         counted = done = start
         for first, end in sorted(found.items()):
             if end > done:

@@ -203,6 +203,17 @@ class Install:
         """The installed binaries that a request for this library could have meant."""
         return self._by_leaf.get(name.rpartition("/")[2].lower(), [])
 
+    @cached_property
+    def _by_need(self) -> dict[str, list[Binary]]:
+        found = defaultdict(list)
+        for binary in dict.fromkeys(self.binaries.values()):
+            for name in {need.name for image in binary.images for need in image.needs}:
+                found[name].append(binary)
+        return found
+
+    def binaries_needing(self, name: str) -> list[Binary]:
+        return self._by_need.get(name, [])
+
     def is_subject(self, binary: Binary) -> bool:
         """Whether the user asked about this file, as opposed to supplying it for context."""
         is_wanted = bool(binary.owner and not binary.owner.companion)
