@@ -6,7 +6,7 @@ import pytest
 
 import symscope
 from tests.inputs.places import VERSION, write
-from tests.support.builders import MODULE
+from tests.support.builders import MODULE, PYTHON
 from tests.support.environments import RealEnvironment, commands
 from tests.support.results import cli, only, verdicts
 from tests.support.wheels import pack
@@ -181,6 +181,38 @@ def test_unmet_requirements(native, init, installed, expected):
 
     assert bool(env.error_of("import pkg")) == (expected == "error")
     assert verdicts(report) == ([(expected, "unmet-requirement")] if expected else [])
+
+
+@pytest.mark.parametrize(("test", "fails"), [(">= (3, 99)", True), (">= (3, 0)", False)])
+def test_a_backport_that_is_absent(test, fails):
+    source = f"import sys\nif sys.version_info {test}:\n import os\nelse:\n import backport"
+    files = {"pure/__init__.py": "from . import inner", "pure/inner.py": source}
+    env = RealEnvironment("env", pack("wheels", "pure", files, requires=["backport"]))
+
+    assert bool(env.error_of("import pure")) == fails
+    assert verdicts(symscope.check(env)) == [("error", "unmet-requirement")] * fails
+
+
+def test_one_command_meets_the_requirements_that_agree(host_linux):
+    asked = {"one": "dep>=2.1,<4", "two": "dep~=2.0", "three": "dep>=2.3"}
+    wheels = [
+        host_linux.wheel(name, host_linux.extension(f"{name}.ext"), requires=[requirement])
+        for name, requirement in asked.items()
+    ]
+    env = RealEnvironment("env", *wheels, pack("wheels", "dep", {"dep/__init__.py": ""}))
+
+    (command,) = {f.remedies[0].command for f in symscope.check(env).findings}
+
+    assert command.endswith(" 'dep>=2.3,<4,~=2.0'")
+
+
+@pytest.mark.parametrize(("folder", "is_module"), [("carried", False), ("pkg", True)])
+def test_a_freezers_copy_of_a_standard_module_is_no_import(linux, folder, is_module):
+    built = linux.extension(f"{folder}._ssl", "CALLS(absent)")
+    tag = f"cp{PYTHON}-cp{PYTHON}-{linux.platform_tag}"
+    wheel = pack("dist", "pkg", {built.member: built.content}, tag)
+
+    assert (("error", "missing-symbol") in verdicts(symscope.check(wheel))) == is_module
 
 
 @pytest.mark.parametrize(

@@ -156,3 +156,10 @@ def test_a_guarded_import_is_not_optional_if_later_code_needs_it(host_linux, lat
 
     assert env.error_of("import pkg")
     assert verdicts(symscope.check(env)) == [("error", "missing-library")]
+
+
+def test_another_systems_binding_needs_no_package(host_linux):
+    source = PRELUDE + "CDLL('/System/Library/Frameworks/OpenGL.framework/OpenGL')"
+    wheel = pack("wheels", "pkg", {"pkg/__init__.py": "", "pkg/cgl.py": source})
+
+    assert verdicts(symscope.check(RealEnvironment("env", wheel))) == []

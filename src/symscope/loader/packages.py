@@ -47,6 +47,10 @@ class Packages:
 
     def _is_module(self, binary: Binary, name: str) -> bool:
         """A library that merely has a module's kind of name is not one."""
+        package, _, last = name.rpartition(".")
+        # Tools that freeze programs carry the standard library's modules, in a plain folder.
+        if package and last in STANDARD_LIBRARY and self._is_plain_folder(package, binary.owner):
+            return False
         points = [image.entry_points for image in binary.images]
         has_modules_name = MODULE_NAME.search(binary.path)
         if any(entry_point_of(name) in own for own in points) or (has_modules_name and not points):
@@ -65,6 +69,11 @@ class Packages:
         images = (i for other in self.install.binaries.values() for i in other.images)
         is_linked = any(need.name.endswith(binary.leaf) for i in images for need in i.needs)
         return not is_linked and bool(has_modules_name or not binary.leaf.startswith("lib"))
+
+    def _is_plain_folder(self, folder: str, owner: Distribution | None) -> bool:
+        """Neither in a regular package, nor in a namespace that its owner is named after."""
+        is_namesake = not owner or owner.name.startswith(canonicalize_name(lineage(folder)[0]))
+        return not (is_namesake or any(map(self.startup.finder.source_of_package, lineage(folder))))
 
     @cached_property
     def leading_to_extensions(self) -> frozenset[str]:

@@ -183,7 +183,8 @@ class Judge:
     def _impact_on_binding(self, load: Load) -> Impact:
         """A package that is named after the library is of no use without it."""
         request, install = load.request, self._packages.install
-        if not (install.has_real_system and system_library(request.name)):
+        is_foreign = ".framework/" in request.name and install.machine.platform.is_linux
+        if is_foreign or not (install.has_real_system and system_library(request.name)):
             return Impact.UNREACHED
         if request.owner and bare_name(request.name).partition("-")[0] in request.owner.name:
             return Impact.CERTAIN

@@ -6,7 +6,7 @@ from functools import cache
 
 from symscope.startup.files import ModuleUse, PythonFiles
 from symscope.startup.finder import STANDARD_LIBRARY, is_package_file, lineage
-from symscope.startup.outline import words_in
+from symscope.startup.outline import scan_imports, words_in
 
 _SETS_ANY_NAME = re.compile(
     rb"import +\(?\*|__getattr__|(?:globals|locals|vars|exec|setattr)\(|sys\.modules|__dict__|lazy"
@@ -85,7 +85,10 @@ class Absences:
 
     def _plainly_imports_an_absent_top(self, path: str) -> bool:
         """Most such imports are optional, and stand in a `try` or a function."""
-        plain = (s.lone_import for s in self._files.outline(path).opening if s.lone_import)
+        sections = self._files.outline(path).opening
+        plain = [s.lone_import for s in sections if s.lone_import]
+        for backport in (s for s in sections if s.text.startswith(b"if sys.version_info")):
+            plain += scan_imports(backport.text)
         tops = {use.module.partition(".")[0] for use in self._files.resolve(path, plain)}
         finder = self._finder
         return any(

@@ -110,6 +110,12 @@ def test_another_name_may_be_tried_next(linux):
     assert verdicts(symscope.check(linux.wheel("pkg", opener(linux, source, "-O2")))) == []
 
 
+def test_a_bare_word_names_no_library(linux):
+    source = 'EXPORT void use(void) { if (!OPEN("nullptr")) DIE(); }'
+
+    assert verdicts(symscope.check(linux.wheel("pkg", opener(linux, source, "-O2")))) == []
+
+
 def test_a_front_library_needs_the_parts_that_it_complains_of(linux):
     source = """int puts(const char *);
     EXPORT void *a(void) { void *h = OPEN("libnet_ops.so.8"); if (!h) puts("no"); return h; }

@@ -16,6 +16,7 @@ from symscope.binary.model import Format, text
 _RTLD_LAZY = 1
 _RTLD_GLOBAL = {Format.ELF: 0x100, Format.MACHO: 8}
 _NAME = re.compile(rb"[\w@$/\\:.+ -]{2,255}")
+_FILE_SIGN = re.compile(rb"[./]")
 # A front library is small. In a larger file, only the calls at load are found.
 _MOST_CODE_FOR_FIRST_USES = 16 << 20
 _LONGEST_STUB_LEAD = 5
@@ -85,7 +86,9 @@ def _name(code: Code, value: Value | None, is_wide: bool) -> str | None:
     if is_wide:
         wide = code.program.read(address, 512).decode("utf-16-le", "replace")
         raw = wide.partition("\0")[0].encode()
-    return text(raw) if raw and _NAME.fullmatch(raw) else None
+    # Only Windows adds an ending. Elsewhere a bare word is no library's name.
+    is_bare = code.program.format is not Format.PE and not _FILE_SIGN.search(raw or b"")
+    return text(raw) if raw and _NAME.fullmatch(raw) and not is_bare else None
 
 
 def _may_call(code: Code, callee: int | bytes) -> set[int]:

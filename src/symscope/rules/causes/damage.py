@@ -64,25 +64,21 @@ def meet(install: Install, requirements: dict[str, "Requirement"]) -> Remedy | N
 
 
 def _specifier(install: Install, name: str, wanted: "Requirement") -> str:
-    """Of several packages that each need only a later release, the one that needs the latest."""
-
-    def floor(requirement: "Requirement") -> Version | None:
-        clauses = list(requirement.specifier)
-        is_floor = len(clauses) == 1 and clauses[0].operator == ">="
-        return Version(clauses[0].version) if is_floor else None
-
-    if wanted.specifier and not floor(wanted):
+    """With what its other users ask, as far as that agrees, so that one command serves them all."""
+    everyone = install.layout.distributions
+    asked = (owner.dependencies(install.machine).get(name) for owner in everyone.values())
+    specifiers = [wanted.specifier, *(other.specifier for other in asked if other)]
+    floors = {Version(c.version) for own in specifiers for c in own if c.operator in (">=", "~=")}
+    least = max(wanted.specifier.filter(floors, prereleases=True), default=None)
+    if least is None or any(clause.operator == "==" for clause in wanted.specifier):
         return str(wanted.specifier)
-    others = (
-        d.dependencies(install.machine).get(name) for d in install.layout.distributions.values()
-    )
-    floors = [version for other in others if other and (version := floor(other))]
-    if not floors:
-        return ""
+    agreeing = (own for own in specifiers if own.contains(least, prereleases=True))
+    limits = {str(c) for own in agreeing for c in own if not c.operator.startswith(">")}
     # Its other users may have been built for the major version that is installed.
-    installed, least = install.layout.distributions.get(name), max(floors)
-    stays = installed and installed.version.startswith(f"{least.major}.")
-    return f">={least},<{least.major + 1}" if stays else f">={least}"
+    stays = name in everyone and everyone[name].version.startswith(f"{least.major}.")
+    if stays and all(limit.startswith("!=") for limit in limits):
+        limits.add(f"<{least.major + 1}")
+    return ",".join([f">={least}", *sorted(limits)])
 
 
 def evidence(install: Install, owners: Iterable[Distribution | None]) -> Iterator[str]:
