@@ -204,3 +204,10 @@ def test_one_type_in_two_pybind11_modules(host_linux, tmp_path):
         findings = [f for f in symscope.check(env).findings if f.rule == "duplicate-type"]
         assert bool(env.error_of("import a.ext, b.ext")) == bool(expected)
         assert [finding.severity for finding in findings] == expected
+
+
+@pytest.mark.real_wheels
+def test_what_follows_a_packed_table_is_no_entry_of_it():
+    wheels = [published(r, "macosx_14_0_arm64", "3.12") for r in ("thinc==10.0.0", "blis==1.3.4")]
+
+    assert "cython-import" not in {finding.rule for finding in symscope.check(wheels).findings}

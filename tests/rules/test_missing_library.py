@@ -248,3 +248,26 @@ def test_zstd_is_the_desktops_only_in_a_package_that_needs_a_desktop(linux):
 
     assert check(zstd) == [("error", "missing-library")]
     assert check(zstd, egl) == [("warning", "missing-library")]
+
+
+def test_a_folder_that_a_parent_passes_through_the_environment(windows):
+    helper = """import os, sys
+if sys.platform == "win32":
+    def add():
+        for folder in os.getenv("PKG_DLLS", "").split(";"):
+            os.add_dll_directory(folder)
+def prepare():
+    add()
+"""
+    core = windows.library("pkg/core.dll")
+    files = {
+        "pkg/__init__.py": "import os\nos.environ['PKG_DLLS'] = os.path.dirname(__file__)",
+        "pkg/tools.py": helper + "# padding\n" * 400,
+        "pkg/part/__init__.py": "from pkg import tools\ntools.prepare()",
+        "pkg/user/__init__.py": "from pkg.part import FilledByTheCall",
+    }
+    built = [windows.extension(f"pkg.{name}._ext", needs=[core]) for name in ("part", "user")]
+
+    report = symscope.check(windows.wheel("pkg", core, *built, files=files))
+
+    assert (verdicts(report), bool(report.unchecked)) == ([], True)

@@ -11,6 +11,8 @@ from symscope.startup.outline import scan_imports, words_in
 _SETS_ANY_NAME = re.compile(
     rb"import +\(?\*|__getattr__|(?:globals|locals|vars|exec|setattr)\(|sys\.modules|__dict__|lazy"
 )
+# Such a call may fill the namespace of its caller.
+_CALLS_ANOTHER_MODULE = re.compile(rb"^\w+\.[\w.]+\(", re.MULTILINE)
 _ADDS_ANY_MODULE = re.compile(rb"meta_path|__path__ *(?:\+?=|\.|\[:)|path_hooks|declare_namespace")
 
 
@@ -53,6 +55,7 @@ class Absences:
         if before_line is not None:
             text = b"\n".join(text.split(b"\n", before_line)[: before_line - 1])
         is_open = _SETS_ANY_NAME.search(text) or _ADDS_ANY_MODULE.search(text)
+        is_open = is_open or (None if before_line else _CALLS_ANOTHER_MODULE.search(text))
         return None if is_open else frozenset(words_in(text))
 
     def may_make_up(self, paths: Iterable[str], module: str) -> bool:

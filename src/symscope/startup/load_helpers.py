@@ -19,6 +19,7 @@ _AFFECTS_OTHERS = re.compile(
 )
 _LONG_STRING = re.compile(rb'""".*?"""', re.DOTALL)
 _FUNCTION_START = re.compile(rb"\n[ \t]+def ")
+_INNER_DEFINITION = re.compile(rb"\n(?: {2}| {4}|\t)(?:def|class) +(\w+)")
 # The source of such a helper's callers, in bytes, beyond which its load is reported as unchecked.
 _MOST_CALLING_SOURCE = 4 << 20
 # The source that is searched for the callers of any other helper. That one typically asks the
@@ -88,11 +89,13 @@ class LoadHelpers:
 
     def _own_helpers(self, path: str) -> set[str]:
         files, search = self._files, self._files.search.find
-        names = {
-            s.name
-            for s in files.outline(path).sections
-            if s.name and search(s.text) and search(_code(s.text))
-        }
+        sections = files.outline(path).sections
+        loading = [s for s in sections if search(s.text) and search(_code(s.text))]
+        names = {s.name for s in loading if s.name}
+        for section in (s for s in loading if s.is_code):  # as under a test of the system
+            _, *parts = _INNER_DEFINITION.split(_code(section.text))
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            names.update(name.decode() for name, body in pairs if search(body))
         statements = scan_imports(files.scan(path).import_lines)
         taken = (pair for statement in statements if statement.origin for pair in statement.names)
         return names | {alias or name for name, alias in taken if search(name.encode())}

@@ -13,8 +13,8 @@ _TOP_LEVEL = re.compile(rb"\n(?=[A-Za-z_@])(?!(?:else|elif|except|finally)\b)")
 _DEFINITION = re.compile(rb"(?:async +)?(def|class) +(\w+)\s*[(:\[]")
 _NEVER_ON_IMPORT = re.compile(rb"if (?:__name__ *== *['\"]__main__['\"]|[\w.]*TYPE_CHECKING) *:")
 _CLASS_LEVEL_LINE = re.compile(rb"\n(?: {2}| {4}|\t)(?!def )\w.*")
-# Matched against reversed text, so that the search can skip from bracket to bracket.
 _CALLED = re.compile(rb"(\w+)\(")
+# Matched against reversed text, so that the search can skip from bracket to bracket.
 _CALLED_BACKWARDS = re.compile(rb"\((\w+)")
 _NAME_STARTS = re.compile(rb"(?<![\w.])")
 _USE_FOLLOWS = re.compile(rb"[(),]|\.\w")

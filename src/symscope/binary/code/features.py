@@ -43,7 +43,7 @@ FEATURES = {
 }
 # In the name of a file or a function, what says that it is one of several, for some processors.
 NAMES_A_VARIANT = re.compile(
-    r"(?i)avx|hwaes|aesni|s?sse[2-9]|(?<![a-z])(fma|amx|sve|sme|bmi2?|vnni|dotprod|i8mm|fp16|mc3?|skx|knl)(?![a-z])"
+    r"(?i)avx|hwaes|aesni|clmul|s?sse[2-9]|(?<![a-z])(fma|amx|sve|sme|bmi2?|vnni|dotprod|i8mm|fp16|mc3?|skx|knl)(?![a-z])"
     r"|x(86[-_])?64[-_]?v[234]|armv[89]|(sandy|ivy)bridge|haswell|broadwell|skylake|[a-z]lake(?![a-z])"
     r"|sapphirerapids|znver|(?<![a-z])zen\d|piledriver|neoverse|apple_m\d"
 )

@@ -30,6 +30,7 @@ _ONE_CALL = 56  # bytes of code
 _ZLIB_START = re.compile(rb"\x78\xda")
 _LZSS_START = re.compile(rb"\xff[ -~\n\t]{8}")
 _IN_EVERY_TABLE = b"__main__"
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _LARGEST_TABLE = 4 << 20
 _MOST_STARTS = 200
 
@@ -181,8 +182,10 @@ def _wanted(
     if b"\0" + _IN_EVERY_TABLE + b"\0" in own_text and own_text.count(_IN_EVERY_TABLE) == 1:
         passed = (install.ask(binary, _passed_after_names) or {}).get(module)
         return [passed] if passed else []
+    # The entries follow the sorted names, and end where the tables of line numbers begin. Beyond
+    # those, unpacking has run past the table's end, and makes up entries from pieces of real ones.
+    table = _NOT_ASCII.split(own_text[own_text.find(_IN_EVERY_TABLE + b"__") :], maxsplit=1)[0]
     # An entry may also be of its own exports, or of another module's.
-    table = own_text[own_text.rfind(_IN_EVERY_TABLE) :]
     entries = [entry for entry in _packed_entries(table) if any(entry)]
     may_export = library.image.raw_name(b"PyCapsule_New") in library.image.referenced
     if len(_modules_named(world, binary)) == 1 and not may_export:

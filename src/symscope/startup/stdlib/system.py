@@ -1,11 +1,14 @@
 """sys, platform, sysconfig, site and the environment, of a clean process on the machine."""
 
+import re
+from collections.abc import Iterator
 from functools import partial
 
 from symscope.platforms.machine import System
 from symscope.platforms.suffixes import extension_suffixes
 from symscope.startup.evaluator.state import State
 from symscope.startup.evaluator.values import MISSING, UNKNOWN, Native, Record, Value, raised
+from symscope.startup.finder import lineage
 from symscope.startup.stdlib.registry import Models
 from symscope.startup.steps import ExtendPath
 
@@ -17,6 +20,7 @@ _WINDOWS_ENVIRONMENT = {
     "PROGRAMFILES": r"C:\Program Files",
     **dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"), UNKNOWN),
 }
+_SETS_VARIABLE = re.compile(rb"environ\[['\"](\w+)['\"]\] *=[^=]")
 _POSIX_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": UNKNOWN, "USER": UNKNOWN}
 # Stands for the user's own install folder, which a clean machine does not have.
 _USER_BASE = "/<user>"
@@ -143,8 +147,9 @@ def _platform_name(state: State) -> Value:
 
 @MODELS.constant("os.environ")
 def _environment(state: State) -> Record:
-    variables = dict(_WINDOWS_ENVIRONMENT if state.is_windows else _POSIX_ENVIRONMENT)
     spelling = str.upper if state.is_windows else str.__str__
+    variables: dict[str, Value] = dict.fromkeys(map(spelling, _set_by_parents(state)), UNKNOWN)
+    variables.update(_WINDOWS_ENVIRONMENT if state.is_windows else _POSIX_ENVIRONMENT)
 
     def get(key: Value, default: Value = None) -> Value:
         return variables.get(spelling(key), default)
@@ -171,6 +176,13 @@ def _environment(state: State) -> Record:
         "__setitem__": set_item,
     }
     return Record({name: Native(method) for name, method in methods.items()}, variables)
+
+
+def _set_by_parents(state: State) -> Iterator[str]:
+    """The variables that the packages above the module may have set before it runs."""
+    sources = state.sources
+    for path in filter(None, map(sources.source_of, lineage(state.module)[:-1])):
+        yield from (name.decode() for name in _SETS_VARIABLE.findall(sources.text(path)))
 
 
 def _extend_path(state: State, old: Value, new: Value) -> None:
