@@ -2,7 +2,7 @@ import struct
 
 import pytest
 
-from symscope.binary.elf.constants import DT_SYMTAB, PT_DYNAMIC
+from symscope.binary.elf.constants import DT_SYMTAB, PT_DYNAMIC, PT_LOAD
 from symscope.binary.elf.dynamic import Dynamic
 from symscope.binary.elf.header import ElfFile
 from symscope.binary.model import Kind, Need, Trait, Use
@@ -223,3 +223,14 @@ def test_an_object_file_is_inert(tmp_path):
     path = compile_c(tmp_path, "-c", "--target=x86_64-linux-gnu", compiler="clang")
 
     assert images_of(path)[0].kind is Kind.INERT
+
+
+def test_a_table_in_the_rest_of_a_segments_page_is_read(tmp_path):
+    content = bytearray(Linux(tmp_path).library("liba.so", "int a(void) { return 1; }").content)
+    file = ElfFile(Source(bytes(content)))
+    symbols = Dynamic(file, file.segment(PT_DYNAMIC)).values[DT_SYMTAB]
+    index = next(n for n, s in enumerate(file.segments) if s.type == PT_LOAD)
+    (table,) = struct.unpack_from("<Q", content, 32)
+    struct.pack_into("<QQ", content, table + 56 * index + 32, symbols, symbols)
+
+    assert b"a" in read_images(bytes(content))[0].exports

@@ -206,6 +206,16 @@ def test_a_whole_file_for_a_newer_processor_is_a_warning(system):
     assert severities(RULE, wheel, cpu=cpu) == []
 
 
+def test_a_wide_kernel_does_not_raise_the_level_of_a_file_that_dispatches(linux):
+    plain = "".join(f"EXPORT float plain{n}(float x) {{ return x * x; }}" for n in range(30))
+    wide = 'EXPORT void wide(void) { __asm__ volatile("vpaddd %zmm1, %zmm2, %zmm3"); }'
+    source = f"{plain} {wide} EXPORT int has(void) {{ return ASKS(); }}"
+
+    (found,) = findings(RULE, linux.wheel("pkg", module(linux, source, "-O1", "-mavx")))
+
+    assert "needs AVX (x86-64-v3)" in found.headline
+
+
 def test_many_kernels_behind_a_test_are_no_whole_file(system):
     kernels = "".join(f"EXPORT void kernel{n}(void) {{ NEW(); }}" for n in range(30))
     plain = "".join(f"EXPORT float plain{n}(float x) {{ return x * x; }}" for n in range(5))

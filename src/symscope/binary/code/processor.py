@@ -90,7 +90,7 @@ def whole_file(at_load: AtLoad) -> Baseline | None:
     if not suspects:
         return None
     feature = max(suspects.values(), key=lambda feature: _rank(code, feature))
-    if not _may_dispatch(at_load, list(suspects)):
+    if not (dispatches := _may_dispatch(at_load, list(suspects))):
         groups = [(sample, 1, 0.5)]
     elif (feature := code.architecture.pervasive_features[0]) in code.architecture.lacking:
         suspects = {
@@ -116,7 +116,8 @@ def whole_file(at_load: AtLoad) -> Baseline | None:
         if len(newer) >= share * (len(newer) + older_count):
             # A function with both forms chooses between them, as libgcc's atomics do.
             newer = [start for start in newer if not _has_superseded(code, parts[start], feature)]
-            return _confirmed(code, newer, older_count) if len(newer) >= enough else None
+            kernels = _WIDEST if dispatches else ()  # these may be behind its test all the same
+            return _confirmed(code, newer, older_count, kernels) if len(newer) >= enough else None
     return None
 
 
@@ -146,11 +147,14 @@ def _has_superseded(code: Code, part: range, feature: str) -> bool:
     return False
 
 
-def _confirmed(code: Code, newer: list[int], older_count: int) -> Baseline | None:
+def _confirmed(
+    code: Code, newer: list[int], older_count: int, but: tuple[str, ...]
+) -> Baseline | None:
     found = [
         (-_rank(code, feature), start, address, feature)
         for start in newer
         for address, feature in _in_function(code, start).items()
+        if feature not in but
     ]
     if not found:
         return None

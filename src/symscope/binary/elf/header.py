@@ -9,6 +9,8 @@ from symscope.binary.source import MalformedBinary, Source
 # Addresses are sought through all of them. Real files have about a dozen.
 _MOST_SEGMENTS = 256
 
+_PAGE = 4096
+
 
 class Segment(NamedTuple):
     type: int
@@ -83,5 +85,10 @@ class ElfFile:
         # Later segments are mapped over earlier ones.
         for s in reversed(self.segments):
             if s.type == c.PT_LOAD and 0 <= address - s.address < s.file_size:
+                return s.offset + address - s.address
+        # Whole pages are mapped, and patchelf has left tables in the rest of a segment's last one.
+        for s in reversed(self.segments):
+            is_rest = 0 <= address - s.address - s.file_size < -(s.address + s.file_size) % _PAGE
+            if s.type == c.PT_LOAD and s.memory_size == s.file_size and is_rest:
                 return s.offset + address - s.address
         raise MalformedBinary(f"{what} is at {address:#x}, which no segment maps")

@@ -33,7 +33,9 @@ def described(instruction: Instruction) -> str:
 
 def importing(analysis: Analysis, library: Library) -> str | None:
     """The import that loads a library, if any does."""
-    return analysis.import_that_brings(library) if library in analysis.reached else None
+    loads = (load for x, load, s in analysis.each_loaded() if x.library is library and s.is_reached)
+    is_imported = any(load.request.imported for load in loads)
+    return analysis.import_that_brings(library) if is_imported else None
 
 
 def unread(analysis: Analysis) -> Iterator[Unchecked]:
