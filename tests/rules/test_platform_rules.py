@@ -137,6 +137,17 @@ def test_a_module_in_a_pure_wheel_is_a_warning(linux):
     assert verdicts(symscope.check(wheel)) == [("warning", "wrong-architecture")]
 
 
+@pytest.mark.parametrize("is_needed", [True, False])
+def test_another_systems_module_in_a_pure_wheel_is_an_error_only_if_needed(windows, is_needed):
+    init = "from . import ext" if is_needed else "try: from . import ext\nexcept ImportError: pass"
+    files = {"pkg/__init__.py": init}
+    wheel = windows.wheel("pkg", windows.extension("pkg.ext"), files=files, tag="py3-none-any")
+
+    found = verdicts(symscope.check(wheel, platform="linux-x86_64"))
+
+    assert found == [("error", "missing-module")] * is_needed + [("warning", "wrong-architecture")]
+
+
 def test_an_executable_stack_is_an_error(linux):
     ext = linux.extension("pkg.ext", flags=["-Wl,-z,execstack"])
 

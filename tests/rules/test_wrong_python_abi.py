@@ -66,3 +66,10 @@ def test_the_c_api_must_fit_the_tag(linux, tag, function, expected):
 
     assert verdicts(report) == expected
     assert all(finding.symbols == (function,) for finding in report.findings)
+
+
+def test_builds_for_other_pythons_beside_ours_are_no_fault(linux):
+    suffixes = [f".cpython-{version}-x86_64-linux-gnu.so" for version in ("38", "39")]
+    stale = [linux.extension("pkg.ext", "CALLS(PyUnicode_Encode)", suffix=s) for s in suffixes]
+
+    assert verdicts(symscope.check(linux.wheel("pkg", linux.extension("pkg.ext"), *stale))) == []

@@ -94,6 +94,9 @@ class Program(ABC):
         offset, left = self._place(address)
         return self._source.slice(offset, min(size, left))
 
+    def has_text(self, pattern: re.Pattern[bytes]) -> bool:
+        return any(pattern.search(self.read(part.address, part.size)) for part in self._regions)
+
     def word(self, address: int) -> int:
         return int.from_bytes(self.read(address, 8), "little")
 

@@ -233,6 +233,9 @@ class _Planner:
             if stem in library.image.entry_points and "." + rest.partition(".")[2] in suffixes:
                 builds[library.name.removesuffix(rest)] += [library] * (f".{rest}" not in suffixes)
 
+        for path in self._packages.modules if builds else ():  # Python's own choice comes first
+            builds.pop(path.removesuffix(path.rpartition("/")[2].partition(".")[2]), None)
+
         def fails(library: Library) -> bool:
             load = self._whole[distribution].fork().open(Request(library.name, Purpose.PLUG_IN))
             return load.fails and not self._judge.may_be_helped(load)

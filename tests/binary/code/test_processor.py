@@ -228,6 +228,7 @@ def test_many_kernels_behind_a_test_are_no_whole_file(system):
 @pytest.mark.parametrize(
     "source",
     [
+        'EXPORT void sum(void) { NEW(); } EXPORT const char *file = "/proc/self/auxv";',
         "".join(f"EXPORT void sum{n}_avx512(void) {{ NEW(); }}" for n in range(10)),
         KERNEL + "extern int level; static void *pick(void) { return level ? kernel : 0; }\n"
         'void sum(void) __attribute__((ifunc("pick")));',

@@ -19,6 +19,7 @@ _MANY_KERNELS = 8
 _TRIES = 8  # of the places in each that may hold a newer instruction
 # In a file that tests the processor, kernels may be most of the code, but not nearly all.
 _NEARLY_ALL, _ENOUGH_FUNCTIONS, _ENOUGH_BINDINGS = 0.96, 20, 5
+_DESCRIBES_PROCESSOR = re.compile(rb"/proc/(self/auxv|cpuinfo)")
 _ASKS_FOR_PROCESSOR = re.compile(
     rb"(?i)getauxval|sysctl|IsProcessorFeaturePresent|elf_aux_info"
     rb"|cpu_?(id|info|model|feature|flags|caps?\b|supports|has|detect|isa)|ia32cap|armcap"
@@ -134,6 +135,8 @@ def _may_dispatch(at_load: AtLoad, newer: list[int]) -> bool:
     if code.program.has_indirect_functions() or _are_named_kernels(code, newer):
         return True
     if any(map(_ASKS_FOR_PROCESSOR.search, set(code.program.imports.values()))):
+        return True
+    if code.is_small and code.program.has_text(_DESCRIBES_PROCESSOR):
         return True
     return tests_processor(code, *at_load.extents, *code.program.code)  # the likeliest first
 

@@ -57,6 +57,13 @@ _WITHOUT_MACHINE = _Problem(
     "the strip or objcopy of another architecture.",
     "strip it with the target's own binutils, or not at all",
 )
+_IN_PURE_WHEEL = _Problem(
+    "warning",
+    "any",
+    "in a wheel tagged `any`",
+    "pip installs such a wheel on every platform, and the modules load on only one.",
+    "give the wheel a platform tag",
+)
 _NOT_HOST_CODE = _Problem(
     "error",
     "not-code",
@@ -111,6 +118,8 @@ def _misfit(analysis: Analysis, binary: Binary, is_asked_for: bool) -> _Problem 
         return _Problem(
             "warning", "rosetta", what, "such a program runs only where Rosetta is installed.", fix
         )
+    if _is_in_pure_wheel(first, binary.owner) and not is_asked_for:
+        return _IN_PURE_WHEEL  # `missing-module` tells whether an import needs it
     return _Problem(
         "error", "machine", what, f"no process on {platform} can load such a file.", fix
     )
@@ -161,12 +170,11 @@ def _wrong_variant(image: Image, owner: Distribution | None) -> _Problem | None:
         why = "the tag promises only rv64gc. Unless the code checks first, it dies with SIGILL."
         what = f"that may use the RISC-V extensions {listing(extra, 6)}"
         return _Problem("warning", "instruction-set", what, why, "rebuild with -march=rv64gc")
-    if image.entry_points and owner and {tag.platform for tag in owner.tags} == {"any"}:
-        why = "pip installs such a wheel on every platform, and the modules load on only one."
-        return _Problem(
-            "warning", "any", "in a wheel tagged `any`", why, "give the wheel a platform tag"
-        )
-    return None
+    return _IN_PURE_WHEEL if _is_in_pure_wheel(image, owner) else None
+
+
+def _is_in_pure_wheel(image: Image, owner: Distribution | None) -> bool:
+    return bool(image.entry_points and owner and {tag.platform for tag in owner.tags} == {"any"})
 
 
 def _beyond_rv64gc(instruction_set: str | None) -> list[str]:
