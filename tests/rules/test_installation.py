@@ -1,6 +1,7 @@
 """What an environment's records say, against what is there and what imports."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.inputs.places import VERSION, write
 from tests.support.builders import MODULE, PYTHON
 from tests.support.environments import RealEnvironment, commands
 from tests.support.results import cli, only, verdicts
-from tests.support.wheels import pack
+from tests.support.wheels import pack, unpack
 
 CORE = "EXPORT int core(void) { return 1; }"
 IMPORTS_EXT = {"pkg/__init__.py": "from . import ext"}
@@ -181,6 +182,21 @@ def test_unmet_requirements(native, init, installed, expected):
 
     assert bool(env.error_of("import pkg")) == (expected == "error")
     assert verdicts(report) == ([(expected, "unmet-requirement")] if expected else [])
+
+
+@pytest.mark.parametrize(
+    "init",
+    [
+        "try:\n import audioop\nexcept ImportError:\n import fallback",
+        "import aifc\ndef later():\n sys.path.append('.')",
+    ],
+)
+def test_a_module_that_python_dropped(init):
+    site = write(Path("env"), {"pyvenv.cfg": "version = 3.13.1"}) / "lib/python3.13/site-packages"
+    files = {"pure/__init__.py": "from . import inner", "pure/inner.py": init, "stubs/aifc.pyi": ""}
+    unpack(site, pack("wheels", "pure", files))
+
+    assert ("error", "missing-module") in verdicts(symscope.check("env"))
 
 
 @pytest.mark.parametrize(("test", "fails"), [(">= (3, 99)", True), (">= (3, 0)", False)])

@@ -58,7 +58,8 @@ def _is_provided_by_hand(layout: Layout, startup: Startup, sources: list[str], t
         return False
     # A script may add any folder, and a package one of the environment's.
     is_script = any(path not in layout.owners for path in sources)
-    return is_script or any(f"/{top}/" in path or f"/{top}." in path for path in layout.owners)
+    code = (path for path in layout.owners if path.endswith((".py", ".pyc", ".so", ".pyd")))
+    return is_script or any(f"/{top}/" in path or f"/{top}." in path for path in code)
 
 
 def _is_hook(path: str) -> bool:

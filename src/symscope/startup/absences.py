@@ -74,7 +74,8 @@ class Absences:
         for module, names, is_whole in used:
             top = module.partition(".")[0]
             if top in STANDARD_LIBRARY:
-                lacks_a_top |= finder.is_removed(top)
+                if is_environment and finder.is_removed(top):
+                    return True
             elif self.first_absent(module):
                 return True
             elif (found := finder.find(module)) is None:
@@ -93,8 +94,4 @@ class Absences:
         for backport in (s for s in sections if s.text.startswith(b"if sys.version_info")):
             plain += scan_imports(backport.text)
         tops = {use.module.partition(".")[0] for use in self._files.resolve(path, plain)}
-        finder = self._finder
-        return any(
-            finder.is_removed(top) if top in STANDARD_LIBRARY else not finder.find(top)
-            for top in tops
-        )
+        return not all(map(self._finder.find, tops - STANDARD_LIBRARY))

@@ -21,11 +21,12 @@ _USUAL = {System.GLIBC: ("apt", "dnf"), System.MUSL: ("apk",), System.MACOS: ("b
 _VERSIONED = re.compile(r"\.so\.\d")
 
 
-def remedies(install: Install, names: Iterable[str]) -> Iterator[Remedy]:
+def remedies(install: Install, names: Iterable[str], sees_conda: bool = True) -> Iterator[Remedy]:
     files = list(dict.fromkeys(map(leaf, names)))
     known = [library for library in map(system_library, files) if library]
     them = "it" if len(files) == 1 else "them"
-    if install.conda.packages and len(known) == len(files) and all(k.conda for k in known):
+    conda_has_all = len(known) == len(files) and all(library.conda for library in known)
+    if install.conda.packages and sees_conda and conda_has_all:
         packages = dict.fromkeys(library.conda for library in known)
         yield for_owner(f"install {them}", conda_command(install, "-c", "conda-forge", *packages))
         return

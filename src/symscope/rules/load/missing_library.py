@@ -180,13 +180,17 @@ def _advice(
         if not (failure.load.request.from_system or is_condas):
             yield from _how_to_supply(install, fault.edge.need.name)
         yield from cures
-        for remedy in filter(None, () if cures else _how_to_get(install, owners[0], names)):
+        # A wheel's RUNPATH turns off the interpreter's path to conda's libraries.
+        sees_conda = bool(is_condas or not fault.asker or fault.asker.image.runpaths is None)
+        ways = () if cures else _how_to_get(install, owners[0], names, sees_conda)
+        for remedy in filter(None, ways):
             is_lasting = failure.load.request.from_system
             yield remedy if is_lasting else until_then(remedy.text, remedy.command)
 
 
 def _restore_in_conda(install: Install, name: str) -> Remedy | None:
-    own = install.conda.owner_of(f"{install.layout.prefix}/lib/{name}")
+    path = f"{install.layout.prefix}/lib/{name}"
+    own = None if install.layout.tree.is_file(path) else install.conda.owner_of(path)
     command = own and installer.conda_command(
         install, "--force-reinstall", f"{own.name}={own.version}"
     )
@@ -194,11 +198,11 @@ def _restore_in_conda(install: Install, name: str) -> Remedy | None:
 
 
 def _how_to_get(
-    install: Install, owner: Distribution | None, names: list[str]
+    install: Install, owner: Distribution | None, names: list[str], sees_conda: bool
 ) -> Iterator[Remedy | None]:
     """For the environment's owner."""
     if all(map(system_library, names)):
-        yield from system_install.remedies(install, names)
+        yield from system_install.remedies(install, names, sees_conda)
         return
     unmet = damage.unmet(install, owner) if owner else {}
     absent = {name: r for name, r in unmet.items() if name not in install.layout.distributions}
