@@ -155,6 +155,21 @@ def test_a_module_whose_library_conda_packages_apart(host_linux, init, severity)
     assert verdicts(symscope.check(env)) == [(severity, "missing-library")]
 
 
+def test_a_wheel_with_a_run_path_cannot_use_condas_library(host_linux):
+    library = host_linux.library("libportaudio.so.2", CORE)
+    flags = ["-Wl,--enable-new-dtags"]
+    ext = host_linux.extension("pkg.ext", needs=[library], rpath="$ORIGIN", flags=flags)
+    env = RealEnvironment("env", host_linux.wheel("pkg", ext), installer="pip")
+    write(env.prefix, {"lib/libportaudio.so.2": library.content})
+    record = json.dumps({"files": ["lib/libportaudio.so.2"]})
+    write(env.prefix, {"conda-meta/portaudio-19.7-0.json": record})
+
+    advice = only(symscope.check(env), "missing-library").fix
+
+    assert "portaudio" in advice
+    assert "conda" not in advice
+
+
 def test_another_systems_launchers_are_data(windows, native):
     env = RealEnvironment("env", native())
     program = windows.library("cli.exe", CORE).content
