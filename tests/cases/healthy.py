@@ -8,6 +8,7 @@ names, the packages that have no wheel for that Python.
 """
 
 import argparse
+import os
 import sys
 import tomllib
 from pathlib import Path
@@ -69,6 +70,10 @@ def main():
     parser.add_argument("--python")
     parser.add_argument("--show", action="store_true", help="print every error and warning")
     options = parser.parse_args()
+    # An installed package would stand in for its wheel, and bring this host's system with it.
+    os.chdir(HERE)
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        os.environ.pop(variable, None)
     real = tomllib.loads((HERE / "healthy_faults.toml").read_text())
     passed = []
     for platform in options.platform or PLATFORMS:
