@@ -117,6 +117,7 @@ def test_an_edit_that_brings_a_new_finding_is_refused_and_the_rest_is_made(linux
 
 
 def test_an_installed_package_gets_the_line_that_installs_the_copy(host_linux, tmp_path):
+    host_linux.platform_tag = f"linux_{host_linux.arch}"  # pip refuses a later glibc's tag
     wheel, rival = pools.split(host_linux)
     venv.create(tmp_path / "env")
     unpack(tmp_path / "env/lib/python{}.{}/site-packages".format(*sys.version_info), wheel, rival)
