@@ -74,3 +74,11 @@ def test_rounding_through_the_c_library(host_linux):
     assert imported(kept, "print(1.0 + 1e-30 * len('a') > 1)").stdout == "True\n"
     assert severities(RULE, host_linux.wheel("pkg", kept)) == ["warning"]
     assert severities(RULE, host_linux.wheel("pkg", restored)) == []
+
+
+def test_a_library_that_was_named_is_a_warning_though_no_import_loads_it(linux):
+    built = module(linux, START_UPS["set"][0])
+    library = built.path.with_name("libfast.so")
+    library.write_bytes(built.content)
+
+    assert severities(RULE, library) == ["warning"]

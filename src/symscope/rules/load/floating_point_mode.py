@@ -55,7 +55,7 @@ def _finding(analysis: Analysis, changes: _Changes) -> Finding:
     may_be_linked_in = not instruction.entry and instruction.function.startswith(names)
     flags = _LINK_FLAGS.get(effect) if may_be_linked_in else None
     return RULE.finding(
-        "warning" if module else "note",
+        "warning" if library in analysis.reached else "note",
         [package(library.owner), effect.replace("_", "-")],
         f"{package(library.owner)} {_DOES[effect]} for the whole process",
         evidence=[
