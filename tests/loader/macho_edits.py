@@ -9,7 +9,7 @@ _LOAD_DYLIB, WEAK, REEXPORTED, UPWARD = 0xC, 0x80000018, 0x8000001F, 0x80000023
 _IGNORED = 0x2A  # LC_SOURCE_VERSION
 
 
-def _commands(content):
+def commands(content):
     position = 32
     for _ in range(struct.unpack_from("<I", content, 16)[0]):
         kind, size = struct.unpack_from("<II", content, position)
@@ -25,7 +25,7 @@ def _saved(built, content):
 
 def with_dependencies_as(built, *new_kinds):
     content = bytearray(built.content)
-    positions = [at for kind, at in _commands(content) if kind == _LOAD_DYLIB]
+    positions = [at for kind, at in commands(content) if kind == _LOAD_DYLIB]
     for position, kind in zip(positions, new_kinds, strict=False):
         struct.pack_into("<I", content, position, kind)
     return _saved(built, content)
@@ -33,7 +33,7 @@ def with_dependencies_as(built, *new_kinds):
 
 def with_trie(built, trie):
     content = bytearray(built.content)
-    for kind, position in _commands(built.content):
+    for kind, position in commands(built.content):
         if offset := {_DYLD_INFO: 40, _EXPORTS_TRIE: 8}.get(kind):
             struct.pack_into("<II", content, position + offset, len(content), len(trie))
     return _saved(built, content + trie)
@@ -48,7 +48,7 @@ def passing_on(built, name, original):
 
 def without_trie(built):
     content = bytearray(built.content)
-    for kind, position in _commands(built.content):
+    for kind, position in commands(built.content):
         if kind in (_DYLD_INFO, _EXPORTS_TRIE):
             struct.pack_into("<I", content, position, _IGNORED)
     return _saved(built, content)
@@ -57,7 +57,7 @@ def without_trie(built):
 def importing_from_itself(built, name):
     """Its one import, which is a flat one, gets library ordinal 0 and another name as long."""
     content = bytearray(built.content.replace(b"_" * len(name) + b"\0", name.encode() + b"\0"))
-    for kind, position in _commands(built.content):
+    for kind, position in commands(built.content):
         if kind == _CHAINED:
             (start,) = struct.unpack_from("<I", content, position + 8)
             content[start + struct.unpack_from("<I", content, start + 8)[0]] = 0

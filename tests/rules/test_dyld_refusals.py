@@ -5,6 +5,7 @@ import struct
 import pytest
 
 import symscope
+from tests.loader.macho_edits import commands
 from tests.support import builders
 from tests.support.results import only, verdicts
 
@@ -14,14 +15,6 @@ LOAD_DYLIB = 0xC
 IGNORED = 0x2A  # LC_SOURCE_VERSION
 FIELDS = {"address": (24, "Q"), "size": (32, "Q"), "offset": (40, "Q"), "name": (8, "16s")}
 FIELDS |= {"access": (60, "I"), "flags": (68, "I"), "section_size": (112, "Q")}
-
-
-def commands(content):
-    position = 32
-    for _ in range(struct.unpack_from("<I", content, 16)[0]):
-        kind, size = struct.unpack_from("<II", content, position)
-        yield kind, position
-        position += size
 
 
 def retype(old, new):

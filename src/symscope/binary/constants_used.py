@@ -15,6 +15,7 @@ from symscope.binary.elf import constants as c
 from symscope.binary.elf.contents import named_sections
 from symscope.binary.elf.header import ElfFile
 from symscope.binary.macho.header import MachFile, is_universal, slice_places
+from symscope.binary.program import Region
 from symscope.binary.source import Buffer, Source
 
 _LEA = re.compile(rb"[\x48\x4c]\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d]")  # relative to rip
@@ -22,12 +23,6 @@ _MOV_CONSTANT = re.compile(rb"[\xb8-\xbf](.)\0\0\0", re.DOTALL)
 _ADRP, _ADD, _MOVZ = 0x90000000, 0x91000000, 0x52800000
 _NEAR = 40  # bytes of code that set up one call
 _LONGEST_STRING = 4096
-
-
-class Region(NamedTuple):
-    offset: int
-    size: int
-    address: int
 
 
 class Use(NamedTuple):
@@ -54,7 +49,8 @@ class Constants:
 
     def tables(self) -> Iterator[tuple[int, int]]:
         """The start and end of each part that is neither code nor constant data."""
-        regions = sorted([*self._code, *self._data]) if self._code != self._data else []
+        regions = [*self._code, *self._data] if self._code != self._data else []
+        regions.sort(key=lambda region: (region.offset, region.size))
         starts = [0, *(region.offset + region.size for region in regions)]
         return zip(starts, [*(r.offset for r in regions), len(self._content)], strict=True)
 
@@ -114,11 +110,11 @@ def _regions(source: Source) -> tuple[str | None, list[Region], list[Region]]:
     if macho.recognises(head):
         start, size = slice_places(source)[0][1] if is_universal(head) else (0, source.size)
         file = MachFile(source.window(start, size, "a slice"))
-        named = [(s.name, Region(start + s.offset, s.size, s.address)) for s in file.sections]
+        named = [(s.name, Region(s.address, s.size, start + s.offset)) for s in file.sections]
         data = [region for name, region in named if name in ("__cstring", "__const")]
         return file.arch, [region for name, region in named if name == "__text"], data
     image = PeFile(source, signature_offset(source) or 0)
-    sections = [(s, Region(s.offset, s.file_size, s.address)) for s in image.sections]
+    sections = [(s, Region(s.address, s.file_size, s.offset)) for s in image.sections]
     return (
         image.arch,
         [region for s, region in sections if s.flags & pe.IMAGE_SCN_MEM_EXECUTE],
@@ -130,10 +126,10 @@ def _elf_regions(file: ElfFile) -> tuple[str | None, list[Region], list[Region]]
     sections, names = named_sections(file)
     if not sections:
         loads = [
-            Region(s.offset, s.file_size, s.address) for s in file.segments if s.type == c.PT_LOAD
+            Region(s.address, s.file_size, s.offset) for s in file.segments if s.type == c.PT_LOAD
         ]
         return file.arch, loads, loads
-    named = [(n, Region(s.offset, s.size, s.address)) for n, s in zip(names, sections, strict=True)]
+    named = [(n, Region(s.address, s.size, s.offset)) for n, s in zip(names, sections, strict=True)]
     return (
         file.arch,
         [region for name, region in named if name.startswith(".text")],

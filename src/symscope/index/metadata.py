@@ -12,6 +12,7 @@ import httpx2
 from packaging.utils import canonicalize_name
 
 from symscope.errors import DownloadError
+from symscope.files.seeking import Seeking
 from symscope.index.connection import REVALIDATED, Connection, StatusError
 from symscope.index.remote_wheel import RemoteWheel, algorithms_of
 from symscope.index.urls import shown
@@ -83,33 +84,24 @@ def metadata_by_ranges(connection: Connection, wheel: RemoteWheel) -> bytes | No
         return None
 
 
-class _RemoteFile(io.BufferedIOBase):
+class _RemoteFile(Seeking, io.BufferedIOBase):
     """A file on a server, read through a window that range requests move."""
 
     def __init__(self, connection: Connection, url: str, size: int) -> None:
         self._connection = connection
         self._url = url
-        self._size = size
-        self._position = 0
+        self.size = size
         self._window_start = 0
         self._window = b""
 
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
-        self._position = max(0, origin + offset)
-        return self._position
-
     def read(self, size: int | None = -1) -> bytes:
         start = self._position
-        end = self._size if size is None or size < 0 else min(start + size, self._size)
+        end = self.size if size is None or size < 0 else min(start + size, self.size)
         if start >= end:
             return b""
         if start < self._window_start or end > self._window_start + len(self._window):
-            first = max(0, min(start, self._size - _WINDOW))
-            self._move_window(first, min(self._size, max(end, first + _WINDOW)))
+            first = max(0, min(start, self.size - _WINDOW))
+            self._move_window(first, min(self.size, max(end, first + _WINDOW)))
         self._position = end
         return self._window[start - self._window_start : end - self._window_start]
 
@@ -117,7 +109,7 @@ class _RemoteFile(io.BufferedIOBase):
         span = f"{start}-{end - 1}"
 
         def part(response: httpx2.Response) -> bytes:
-            if response.headers.get("Content-Range") != f"bytes {span}/{self._size}":
+            if response.headers.get("Content-Range") != f"bytes {span}/{self.size}":
                 raise _NoRangesError
             return response.read()
 

@@ -13,6 +13,7 @@ import httpx2
 
 from symscope.cache.contents import BLOCK_SUFFIX
 from symscope.errors import DownloadError
+from symscope.files.seeking import Seeking
 from symscope.index import wheel_cache
 from symscope.index.connection import UNCOMPRESSED, Connection
 from symscope.index.progress import Progress
@@ -29,7 +30,7 @@ class NoRanges(DownloadError):
     """The server won't send a part of the file."""
 
 
-class PartialFile(io.RawIOBase):
+class PartialFile(Seeking, io.RawIOBase):
     """The wheel must have a hash, which says that its blocks are the same every time."""
 
     def __init__(self, wheel: RemoteWheel, size: int, connection: Connection) -> None:
@@ -39,17 +40,8 @@ class PartialFile(io.RawIOBase):
         # Those who read an archive take any error for damage, so the true cause is kept here.
         self.failure: DownloadError | None = None
         self._connection = connection
-        self._position = 0
         self._block = lru_cache(4)(self._cached_or_fetched)
         self._last_fetched = range(0)
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self.size}[whence]
-        self._position = max(0, origin + offset)
-        return self._position
 
     def readable(self) -> bool:
         return True

@@ -174,7 +174,7 @@ class Analysis:
         return self.is_explicit or owner in self.install.asked_for
 
     @cached_property
-    def _imports_that_load(self) -> dict[Library, set[str]]:
+    def imports_that_load(self) -> dict[Library, set[str]]:
         found = defaultdict(set)
         for load in loads_of((*self.scenarios, *self.footprints.values())):
             for loaded in load.added if load.request.imported else ():
@@ -185,7 +185,7 @@ class Analysis:
         """The simplest import that loads a library."""
         top = self.display(library).partition("/")[0].partition(".")[0]
         return min(
-            self._imports_that_load.get(library) or [top],
+            self.imports_that_load.get(library) or [top],
             key=lambda module: (module.partition(".")[0] != top, len(module), module),
         )
 

@@ -132,7 +132,7 @@ class Sources(PythonFiles):
             for name, alias in use.names if (source := self.source_of(use.module)) else ():
                 local = alias or name
                 if use.is_whole:
-                    own = called_on(local, code) if f"{local}.".encode() in code else ()
+                    own = called_on(local, code)
                     found += [f"{local}.{f}" for f in own if self.may_import(source, f)]
                 elif local in called and self.may_import(source, name):
                     found.append(local)

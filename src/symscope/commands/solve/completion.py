@@ -15,7 +15,7 @@ from symscope.index.selection import applies
 
 # Releases that were found not to work together.
 Incompatibility = frozenset[tuple[str, Version | None]]
-_METADATA_AT_ONCE = 8
+METADATA_AT_ONCE = 8
 
 
 class _Unchanged(NamedTuple):
@@ -75,8 +75,8 @@ class _Completion(Provider[_Release]):
         upgrades = [wheel for wheel in others if now is not None and wheel.version > now]
         ordered = upgrades + others[: len(others) - len(upgrades)][::-1]
         for position, wheel in enumerate(ordered):
-            if position % _METADATA_AT_ONCE == 1:
-                self._situation.index.prefetch_metadata(ordered[position:][:_METADATA_AT_ONCE])
+            if position % METADATA_AT_ONCE == 1:
+                self._situation.index.prefetch_metadata(ordered[position:][:METADATA_AT_ONCE])
             if self._suits_the_pins(wheel):
                 yield wheel
 

@@ -15,14 +15,12 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from symscope.commands.solve.checker import Changes, Checker, errors_in, unreadable
-from symscope.commands.solve.completion import Incompatibility, completed
+from symscope.commands.solve.completion import METADATA_AT_ONCE, Incompatibility, completed
 from symscope.commands.solve.situation import Demand, Situation
 from symscope.errors import DownloadError
 from symscope.findings.records import Finding, Report
 from symscope.index.halving import Halving, series
 from symscope.index.remote_wheel import RemoteWheel
-
-_METADATA_AT_ONCE = 8
 
 
 class Problem(NamedTuple):
@@ -208,8 +206,8 @@ class Search:
         def ask(wheel: RemoteWheel) -> Attempt | None:
             if is_dearer(wheel, None):
                 return None
-            if len(run.unanswered) % _METADATA_AT_ONCE == 1:
-                ahead = releases[releases.index(wheel) :][:_METADATA_AT_ONCE]
+            if len(run.unanswered) % METADATA_AT_ONCE == 1:
+                ahead = releases[releases.index(wheel) :][:METADATA_AT_ONCE]
                 self._situation.index.prefetch_metadata(ahead)
             pins = {**step.origin.pins, wheel.name: wheel}
             changes = self._completed(pins, wheel)

@@ -28,7 +28,7 @@ class Demand(NamedTuple):
 
     @property
     def name(self) -> str:
-        return canonicalize_name(self.requirement.name)
+        return name_of(self.requirement)
 
     def admits(self, version: Version | None) -> bool:
         return version is not None and self.requirement.specifier.contains(version, True)

@@ -9,16 +9,17 @@ import sys
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from io import SEEK_CUR, SEEK_SET, RawIOBase
+from io import RawIOBase
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from symscope.binary.source import Buffer
 from symscope.files.overwrites import reads
+from symscope.files.seeking import Seeking
 from symscope.inputs.install import limits
-from symscope.inputs.install.files import LARGEST_IN_MEMORY, DiskFile, in_scratch
+from symscope.inputs.install.files import DiskFile, in_scratch, member_content
 from symscope.inputs.install.wheel import UnreadableWheel, closed_with_wheels
 
 _CHUNK = 1 << 20
@@ -75,32 +76,19 @@ class Span:
             value = zlib.crc32(chunk, value)
         return value
 
-    @contextmanager
-    def mapped(self) -> Iterator[Buffer]:
-        if self.size <= LARGEST_IN_MEMORY:
-            yield self.read()
-            return
-        with in_scratch(self._chunks()) as content:
-            yield content
+    def mapped(self) -> AbstractContextManager[Buffer]:
+        return member_content(self, self._chunks())
 
     def _chunks(self) -> Iterator[bytes]:
         return (self.at(offset, _CHUNK) for offset in range(0, self.size, _CHUNK))
 
 
-class SpanStream(RawIOBase):
+class SpanStream(Seeking, RawIOBase):
     """A span as a stream. It refuses a header so large that reading it would fill memory."""
 
     def __init__(self, span: Span) -> None:
         self._span = span
-        self._position = 0
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = SEEK_SET) -> int:
-        origin = {SEEK_SET: 0, SEEK_CUR: self._position}.get(whence, self._span.size)
-        self._position = max(0, origin + offset)
-        return self._position
+        self.size = span.size
 
     def read(self, size: int = -1, /) -> bytes:
         size = self._span.size - self._position if size < 0 else size

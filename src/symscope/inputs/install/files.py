@@ -58,10 +58,8 @@ class File(Protocol):
     def checksum(self) -> int:
         """The CRC-32 of the content."""
 
-    @contextmanager
-    def mapped(self) -> Iterator[Buffer]:
+    def mapped(self) -> AbstractContextManager[Buffer]:
         """The content, without holding a large file in memory."""
-        yield b""
 
 
 @dataclass(frozen=True)
@@ -112,17 +110,22 @@ class WheelMember(NamedTuple):
     def checksum(self) -> int:
         return self.info.CRC
 
-    @contextmanager
-    def mapped(self) -> Iterator[Buffer]:
-        if self.size <= LARGEST_IN_MEMORY:
-            yield self.read()
-            return
-        with in_scratch(self._chunks()) as content:
-            yield content
+    def mapped(self) -> AbstractContextManager[Buffer]:
+        return member_content(self, self._chunks())
 
     def _chunks(self) -> Iterator[bytes]:
         with zip_errors(), self.archive.open(self.info) as stream:
             yield from iter(lambda: stream.read(_CHUNK), b"")
+
+
+@contextmanager
+def member_content(member: File, chunks: Iterable[bytes]) -> Iterator[Buffer]:
+    """An archive's member as one buffer. The chunks are read only if it is large."""
+    if member.size <= LARGEST_IN_MEMORY:
+        yield member.read()
+        return
+    with in_scratch(chunks) as content:
+        yield content
 
 
 @contextmanager

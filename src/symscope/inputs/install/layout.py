@@ -43,10 +43,6 @@ class Layout:
         is_windows = self.machine.platform.system is System.WINDOWS
         return posixpath.join(self.prefix, "Scripts" if is_windows else "bin")
 
-    @property
-    def has_wheels(self) -> bool:
-        return any(distribution.wheel for distribution in self.distributions.values())
-
     def display(self, path: str) -> str:
         """The name by which reports know a file: relative to site-packages, if it is installed."""
         if not path.startswith("/"):

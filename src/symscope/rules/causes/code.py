@@ -33,8 +33,7 @@ def described(instruction: Instruction) -> str:
 
 def importing(analysis: Analysis, library: Library) -> str | None:
     """The import that loads a library, if any does."""
-    loads = (load for x, load, s in analysis.each_loaded() if x.library is library and s.is_reached)
-    is_imported = any(load.request.imported for load in loads)
+    is_imported = library in analysis.reached and library in analysis.imports_that_load
     return analysis.import_that_brings(library) if is_imported else None
 
 

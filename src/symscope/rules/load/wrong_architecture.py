@@ -174,7 +174,7 @@ def _wrong_variant(image: Image, owner: Distribution | None) -> _Problem | None:
 
 
 def _is_in_pure_wheel(image: Image, owner: Distribution | None) -> bool:
-    return bool(image.entry_points and owner and {tag.platform for tag in owner.tags} == {"any"})
+    return bool(image.entry_points and owner and owner.is_pure)
 
 
 def _beyond_rv64gc(instruction_set: str | None) -> list[str]:
